@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Helpers for the scripts that install what they need. Source this file; it
+# changes to the repository's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+# Installed tools are kept here between runs.
+tools=${FUMEHOOD_DEV_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/fumehood-dev}
+mkdir -p "$tools/bin"
+PATH=$tools/bin:$PATH
+
+have() { command -v "$1" >/dev/null; }
+
+die() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# need_debian PROGRAM PACKAGE installs a Debian package unless PROGRAM is there.
+need_debian() {
+  have "$1" && return
+  have apt-get || die "$1 is missing; install the package $2"
+  [ -n "${apt_updated:-}" ] || as_root apt-get update -qq
+  apt_updated=1
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
+}
+
+# need_go PROGRAM MODULE@VERSION builds a Go program unless PROGRAM is there.
+need_go() {
+  have "$1" || GOBIN=$tools/bin go install "$2"
+}
+
+# need_conda PROGRAM SPEC installs a conda-forge package unless PROGRAM is
+# there. It fails where micromamba is missing, so that a caller can fall back.
+need_conda() {
+  have "$1" && return
+  have micromamba && micromamba create -y -q -p "$tools/conda/$1" -c conda-forge "$2" >/dev/null &&
+    ln -sf "$tools/conda/$1/bin/$1" "$tools/bin/$1"
+}
