@@ -44,7 +44,9 @@ func (g gemini) parse(r *http.Request, body []byte) (conversation, error) {
 		Contents []struct {
 			Role  string
 			Parts []struct {
-				FunctionResponse *struct{ Response struct{ Output, Error string } }
+				FunctionResponse *struct {
+					Response struct{ Output, Error string }
+				}
 			}
 		}
 	}
