@@ -6,8 +6,10 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/cli"
+	"github.com/fumehood/fumehood/runner"
 )
 
 func main() {
+	runner.Init() // returns, unless this process is a part of a sandbox
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -1,0 +1,138 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"syscall"
+	"time"
+)
+
+// Isolation says how a sandbox is set up.
+type Isolation string
+
+// The isolation tiers. The zero value means Namespaces.
+const (
+	Namespaces Isolation = "namespaces" // namespaces of its own, Landlock and seccomp
+	Sudo       Isolation = "sudo"       // the same, set up through sudo -n
+	Landlock   Isolation = "landlock"   // no namespaces: the weaker tier for containers
+	Auto       Isolation = "auto"       // Namespaces, else Sudo, else an error
+)
+
+// Config describes a sandbox. Only Workspace is required.
+type Config struct {
+	Isolation Isolation
+
+	// Workspace is the tree that the command works in.
+	Workspace *Workspace
+	// ReadOnly shows an overlay workspace read-only to this sandbox, which
+	// still sees what others write.
+	ReadOnly bool
+	// Scratch names directories, relative to the workspace, that are writable
+	// and thrown away with the sandbox. They need not exist in the tree.
+	Scratch []string
+
+	// Path is a list of host directories in the form of PATH. They are shown
+	// with what their programs need: link targets, and the lib, share and like
+	// directories of their prefix. A home directory is never shown whole.
+	Path string
+	// Programs are more host programs, by absolute path, to show in that way.
+	Programs []string
+	// Context is a host directory to show read-only at [Paths.Context].
+	Context string
+	// Mounts are more host paths to show read-only.
+	Mounts []Mount
+	// Hide names host paths that stay invisible even where they lie under
+	// something shown. Only a Mount, Context or the Workspace whose own source
+	// is at or under such a path shows a part of it.
+	Hide []string
+
+	// Listen asks for [Sandbox.Listener].
+	Listen bool
+	// OutboxSize asks for [Sandbox.Outbox], and bounds it in bytes.
+	OutboxSize int64
+	// StateDir is a private directory for the temporary state of those tiers
+	// that keep any on disk. The default is [os.TempDir].
+	StateDir string
+
+	Limits Limits
+	Rules  Rules
+
+	// Ask decides on a program that an ask rule names; only that process is
+	// held meanwhile. Calls may be concurrent, and must return when ctx ends.
+	// A nil Ask denies.
+	Ask func(ctx context.Context, request Exec) bool
+	// OnEvent is called for each event, in order and one at a time, during
+	// Run. A slow OnEvent slows the sandbox; an error kills it and fails Run.
+	OnEvent func(Event) error
+}
+
+// Mount shows a host file or directory read-only.
+type Mount struct {
+	Source string // on the host
+	Target string // inside, possibly within the workspace; empty means Source
+}
+
+// Limits bound a run. Zero means no limit. The first to run out kills the
+// sandbox and is named in [Result.Limit].
+type Limits struct {
+	Time      time.Duration
+	Memory    int64 // bytes, of all processes and the files that they wrote
+	Processes int   // processes and threads alive at once
+	Disk      int64 // bytes in HOME, /tmp, scratch directories and the overlay
+	Output    int64 // bytes of stdout and stderr together
+}
+
+// Limit names a limit that ran out.
+type Limit string
+
+// The limits that can run out.
+const (
+	LimitTime      Limit = "time"
+	LimitMemory    Limit = "memory"
+	LimitProcesses Limit = "processes"
+	LimitDisk      Limit = "disk"
+	LimitOutput    Limit = "output"
+	LimitOutbox    Limit = "outbox"
+)
+
+// Paths are the sandbox's directories, as the command sees them.
+type Paths struct {
+	Workspace string
+	Home      string
+	Temp      string
+	Context   string // empty without Config.Context
+	Outbox    string // empty without Config.OutboxSize
+}
+
+// Command is what a sandbox runs.
+type Command struct {
+	// Args[0] is looked up inside the sandbox, on the PATH of Env.
+	Args []string
+	// Env is the whole environment, but that HOME, TMPDIR and PWD are set to
+	// the sandbox's, and PATH to Config.Path, unless Env names them.
+	Env []string
+	// Dir is the working directory: absolute, or relative to the workspace.
+	Dir string
+	// HomeFiles are written beneath HOME first, by slash-separated name.
+	HomeFiles map[string][]byte
+
+	// The streams reach the command through pipes, never as the caller's own
+	// descriptors. Run does not wait for a Read of Stdin to return. Nil means
+	// no input, and discarded output.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Result says how a command ended.
+type Result struct {
+	// Status is as in a shell: the exit code, 128+n after signal n, 127 if the
+	// program was not found, and 126 if it could not be started or was refused.
+	Status int
+	// Signal is the signal that killed the command, or zero.
+	Signal syscall.Signal
+	// Limit is the limit that ran out, or empty.
+	Limit Limit
+	// Violations are the forbidden changes to an overlay workspace so far, by
+	// any sandbox. If there is one, the run is blocked: use nothing it made.
+	Violations []Violation
+}

@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"syscall"
+)
+
+var errNeedsLinux = fmt.Errorf("a sandbox needs Linux on amd64 or arm64: %w", errors.ErrUnsupported)
+
+// Init does nothing on this system.
+func Init() {}
+
+// Sandbox cannot be made on this system.
+type Sandbox struct{}
+
+// New refuses on this system.
+func New(context.Context, Config) (*Sandbox, error) { return nil, errNeedsLinux }
+
+// Isolation returns the tier in use.
+func (*Sandbox) Isolation() Isolation { return "" }
+
+// Paths returns the sandbox's directories.
+func (*Sandbox) Paths() Paths { return Paths{} }
+
+// Listener returns the listener on the sandbox's loopback.
+func (*Sandbox) Listener() net.Listener { return nil }
+
+// Outbox returns the outbox, once Run has returned.
+func (*Sandbox) Outbox() *os.Root { return nil }
+
+// Run runs the sandbox's one command.
+func (*Sandbox) Run(context.Context, Command) (Result, error) { return Result{}, errNeedsLinux }
+
+// Signal sends sig to the command.
+func (*Sandbox) Signal(syscall.Signal) error { return errNeedsLinux }
+
+// Close kills the sandbox and frees all that it holds.
+func (*Sandbox) Close() error { return nil }
+
+// Workspace cannot be made on this system.
+type Workspace struct{}
+
+// OpenWorkspace refuses on this system.
+func OpenWorkspace(context.Context, WorkspaceConfig) (*Workspace, error) { return nil, errNeedsLinux }
+
+// Root returns the workspace as sandboxes see it, for reading.
+func (*Workspace) Root() *os.Root { return nil }
+
+// WriteFile atomically creates or replaces a file in an overlay.
+func (*Workspace) WriteFile(string, []byte, fs.FileMode) error { return errNeedsLinux }
+
+// Changes lists the files that differ from the tree, sorted by path.
+func (*Workspace) Changes() ([]Change, error) { return nil, errNeedsLinux }
+
+// Violations lists the forbidden changes so far.
+func (*Workspace) Violations() ([]Violation, error) { return nil, errNeedsLinux }
+
+// Close discards the workspace's changes.
+func (*Workspace) Close() error { return nil }

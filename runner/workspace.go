@@ -1,0 +1,43 @@
+package runner
+
+import "io/fs"
+
+// WorkspaceConfig describes a [Workspace].
+type WorkspaceConfig struct {
+	// Tree is the host directory to show. It is never written, and must not
+	// change while the workspace is open.
+	Tree string
+	// Path is where sandboxes see it. The default is Tree.
+	Path string
+
+	// Overlay lets sandboxes write. Their changes are kept apart from Tree,
+	// in memory, until the workspace is closed.
+	Overlay bool
+	// Writable holds globs, with ** for any depth, of the files of Tree that
+	// may change in an overlay. New files always may.
+	Writable []string
+	// Disk bounds an overlay's changes in bytes; give it Limits.Disk.
+	Disk int64
+
+	// Isolation and StateDir are as in the Config of the overlay's sandboxes.
+	Isolation Isolation
+	StateDir  string
+}
+
+// Change is a file that differs between an overlay and its tree. Read the old
+// content from the tree, and the new from [Workspace.Root].
+type Change struct {
+	Path string // slash-separated, relative to the workspace
+	Kind ChangeKind
+	Mode fs.FileMode // of the new file, which may be a link; zero if Deleted
+}
+
+// ChangeKind says how a file changed.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Added    ChangeKind = "added"
+	Modified ChangeKind = "modified" // written to; the content may be the same
+	Deleted  ChangeKind = "deleted"
+)
