@@ -1,0 +1,211 @@
+package snapshot
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"io"
+
+	"golang.org/x/sys/unix"
+)
+
+// fileTime is the time of every file, 2000-01-01, so that a tree does not show
+// when, or in what order, its objects came into the store.
+const fileTime = 946684800
+
+// layout is a tree under construction. A new file is written straight into the
+// tree and becomes an object only when it is whole, so neither a kill nor a
+// full disk can leave half an object.
+type layout struct {
+	tree, objects fd
+	chmod         bool // whether the umask narrows modes
+}
+
+func openLayout(dst *destination) (*layout, error) {
+	tree, err := openDir(dst.tree)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{tree: tree}
+	st, err := tree.stat()
+	if l.chmod = st.Mode&0o7777 != 0o755; err == nil && l.chmod {
+		err = unix.Fchmod(int(tree), 0o755)
+	}
+	if err == nil {
+		l.objects, err = openDir(dst.store.path(objectsDir))
+	}
+	if err != nil {
+		tree.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *layout) close() {
+	l.tree.close()
+	l.objects.close()
+}
+
+// writer is one goroutine's share of a layout.
+type writer struct {
+	objects fd
+	tree    cursor
+	buf     []byte
+}
+
+func (l *layout) newWriter() *writer {
+	return &writer{objects: l.objects, tree: cursor{root: l.tree, makes: true, chmod: l.chmod}, buf: make([]byte, chunkSize)}
+}
+
+// place is a name in a directory.
+type place struct {
+	dir  fd
+	name string
+}
+
+func (p place) linkTo(to place) error {
+	return unix.Linkat(int(p.dir), p.name, int(to.dir), to.name, 0)
+}
+
+func (p place) renameTo(to place) error {
+	return unix.Renameat(int(p.dir), p.name, int(to.dir), to.name)
+}
+
+func (p place) remove() error { return unix.Unlinkat(int(p.dir), p.name, 0) }
+
+// spare returns an unused name beside p.
+func (p place) spare() place { return place{p.dir, rand.Text()} }
+
+func (w *writer) placeFor(e *Entry) (place, error) {
+	dirPath, name := splitPath(e.Path)
+	dir, err := w.tree.enter(dirPath)
+	return place{dir, name}, err
+}
+
+func (w *writer) putLink(e *Entry) error {
+	at, err := w.placeFor(e)
+	if err != nil {
+		return err
+	}
+	return unix.Symlinkat(e.Target, int(at.dir), at.name)
+}
+
+// putFile links first and compares second, so that what is compared is the
+// very file that the tree holds.
+func (w *writer) putFile(e *Entry, content []byte) error {
+	at, err := w.placeFor(e)
+	if err != nil {
+		return err
+	}
+	object := place{w.objects, e.objectName()}
+	linkErr := object.linkTo(at)
+	if linkErr == nil {
+		if w.holds(at, e, bytes.NewReader(content)) {
+			return nil
+		}
+		if err := at.remove(); err != nil {
+			return err
+		}
+	}
+	err = w.create(at, e, func(dst io.Writer) error {
+		_, err := dst.Write(content)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if !errors.Is(linkErr, unix.ENOENT) { // damaged, or out of links
+		return replace(object, at)
+	}
+	return w.publish(at, e)
+}
+
+// putStream is for a file whose sum is known only once it is written.
+func (w *writer) putStream(e *Entry, copyTo func(io.Writer) error) error {
+	at, err := w.placeFor(e)
+	if err == nil {
+		err = w.create(at, e, copyTo)
+	}
+	if err != nil {
+		return err
+	}
+	return w.publish(at, e)
+}
+
+// publish makes the new file at an object. If there is one already, the tree
+// takes that instead if it is sound, and replaces it if not.
+func (w *writer) publish(at place, e *Entry) error {
+	object := place{w.objects, e.objectName()}
+	if err := at.linkTo(object); !errors.Is(err, unix.EEXIST) {
+		return explainLink(err)
+	}
+	own, err := at.dir.open(at.name, unix.O_RDONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer own.close()
+	if existing := at.spare(); object.linkTo(existing) == nil {
+		if w.holds(existing, e, io.NewSectionReader(own, 0, e.Size)) {
+			return existing.renameTo(at)
+		}
+		if err := existing.remove(); err != nil {
+			return err
+		}
+	}
+	return replace(object, at)
+}
+
+// replace makes object the file at, in one step. Trees that hold the old
+// object keep it.
+func replace(object, at place) error {
+	spare := at.spare()
+	if err := at.linkTo(spare); err != nil {
+		return explainLink(err)
+	}
+	return spare.renameTo(object)
+}
+
+func explainLink(err error) error {
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EOPNOTSUPP) {
+		return errors.New("the store's file system has no hard links; choose a store on a local disk")
+	}
+	return err
+}
+
+func (w *writer) create(at place, e *Entry, copyTo func(io.Writer) error) error {
+	file, err := at.dir.open(at.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, e.mode())
+	if err != nil {
+		return err
+	}
+	err = copyTo(file)
+	if err == nil && w.tree.chmod {
+		err = unix.Fchmod(int(file), e.mode())
+	}
+	if closeErr := unix.Close(int(file)); err == nil {
+		err = closeErr
+	}
+	if err != nil {
+		return err
+	}
+	return unix.UtimesNanoAt(int(at.dir), at.name, []unix.Timespec{{Sec: fileTime}, {Sec: fileTime}}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// holds reports whether the file at is a sound object for e, whose content is
+// want. Comparing is as sure as hashing again, and much faster.
+func (w *writer) holds(at place, e *Entry, want io.Reader) bool {
+	file, err := openObject(at, e)
+	if err != nil {
+		return false
+	}
+	defer file.close()
+	for offset := int64(0); offset < e.Size; {
+		n := min(int64(len(w.buf)/2), e.Size-offset)
+		ours, theirs := w.buf[:n], w.buf[n:2*n]
+		_, wantErr := io.ReadFull(want, ours)
+		if _, err := file.ReadAt(theirs, offset); err != nil || wantErr != nil || !bytes.Equal(ours, theirs) {
+			return false
+		}
+		offset += n
+	}
+	return true
+}
