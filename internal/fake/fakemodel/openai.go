@@ -103,9 +103,11 @@ func (openAI) adapt(c conversation, turn Turn) (call, error) {
 	if err == nil || !slices.Contains(c.tools, codeTool) {
 		return made, err
 	}
-	code := fmt.Sprintf("text(await tools[ALL_TOOLS.find(t => t.name.startsWith('mcp') && t.name.endsWith(%s)).name](%s))", encode("__"+turn.Tool), encode(made.args))
+	code := fmt.Sprintf("const tool = ALL_TOOLS.find(t => t.name.startsWith('mcp') && t.name.endsWith(%s));\n"+
+		"text((await tools[tool.name](%s)).content[0].text)", encode("__"+turn.Tool), encode(made.args))
 	if turn.Shell != "" {
-		code = fmt.Sprintf("text(await tools.exec_command(%s))", encode(made.args))
+		made.args["yield_time_ms"] = 30_000
+		code = fmt.Sprintf("text((await tools.exec_command(%s)).output)", encode(made.args))
 	}
 	return call{name: codeTool, args: object{"code": code}}, nil
 }

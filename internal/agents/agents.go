@@ -1,0 +1,135 @@
+// Package agents knows how to start each supported agent so that it loads
+// nothing from the checkout, and how to read its answer.
+//
+// Every preset turns the agent's own sandbox and permission prompts off. They
+// are sound only inside Fumehood's sandbox.
+package agents
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Preset is one agent.
+type Preset struct {
+	Name     string // of the preset and of its program
+	Provider string // whose API the agent calls
+
+	npmPackage string
+	baseURL    string // the variable in which the broker's address arrives
+	configure  func(Setup) Launch
+	readEvent  func(t *Transcript, line []byte) error
+}
+
+func presets() []Preset {
+	return []Preset{
+		{"claude", "anthropic", "@anthropic-ai/claude-code", "ANTHROPIC_BASE_URL", configureClaude, readClaude},
+		{"codex", "openai", "@openai/codex", "OPENAI_BASE_URL", configureCodex, readCodex},
+		{"gemini", "gemini", "@google/gemini-cli", "GOOGLE_GEMINI_BASE_URL", configureGemini, readGemini},
+	}
+}
+
+// Names lists the presets.
+func Names() []string {
+	var names []string
+	for _, p := range presets() {
+		names = append(names, p.Name)
+	}
+	return names
+}
+
+// Lookup returns the preset of that name, in any case.
+func Lookup(name string) (Preset, error) {
+	for _, p := range presets() {
+		if strings.EqualFold(p.Name, name) {
+			return p, nil
+		}
+	}
+	return Preset{}, fmt.Errorf("no preset for the agent %q: choose %s, or give the agent's own command", name, strings.Join(Names(), ", "))
+}
+
+// Setup describes the sandbox in which an agent is to start. Paths are as
+// seen from inside.
+type Setup struct {
+	Program string   // from Find
+	Prompt  string   // what to review for; empty for the default
+	Args    []string // further arguments for the agent
+
+	Workspace, Home string
+
+	// Env is the sandbox's environment, with the broker's addresses and
+	// placeholders. If it holds FUMEHOOD_MCP_URL, the agent gets the typed
+	// tools there in place of its own shell and file tools.
+	Env []string
+}
+
+// getenv returns a variable's last value, as exec does.
+func (s Setup) getenv(name string) string {
+	for _, entry := range slices.Backward(s.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (s Setup) toolsURL() string { return s.getenv("FUMEHOOD_MCP_URL") }
+
+const (
+	// toolServer is the name under which agents know the typed tools.
+	toolServer = "fumehood"
+	// toolPatience, in seconds, leaves the timing of a typed tool to Fumehood:
+	// a call may wait for a person's approval.
+	toolPatience = 24 * 60 * 60
+)
+
+// Launch is how to start an agent.
+type Launch struct {
+	Argv  []string
+	Env   []string // the whole environment
+	Dir   string
+	Stdin string            // the prompt, which is too long for an argument
+	Files map[string]string // to create beneath HOME, by relative path
+
+	// Check, unless empty, is a command to run first in a sandbox like the
+	// agent's. An agent whose shell is broken still answers and exits 0, so if
+	// Check fails the agent must not start.
+	Check []string
+}
+
+// Launch works out how to start the agent.
+func (p Preset) Launch(s Setup) (Launch, error) {
+	if s.getenv(p.baseURL) == "" {
+		return Launch{}, fmt.Errorf("the agent %s needs the provider %s, which this run does not have", p.Name, p.Provider)
+	}
+	l := p.configure(s)
+	l.Argv = append([]string{s.Program}, l.Argv...)
+	l.Env = override(s.Env, l.Env)
+	l.Stdin = prompt(s, l.Dir)
+	if s.toolsURL() == "" {
+		l.Check = []string{"bash", "-c", `test -r "$0" && : >"${TMPDIR:-/tmp}/shell-check"`, s.Workspace}
+	}
+	return l, nil
+}
+
+func override(env, with []string) []string {
+	env = slices.Clone(env)
+	for _, entry := range with {
+		name, _, _ := strings.Cut(entry, "=")
+		env = slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+	}
+	return append(env, with...)
+}
+
+// object is a piece of an agent's configuration.
+type object map[string]any
+
+func (o object) json() string {
+	data, err := json.Marshal(o)
+	if err != nil {
+		panic(err) // it holds only strings, numbers and booleans
+	}
+	return string(data)
+}

@@ -1,0 +1,64 @@
+package agents
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+)
+
+func configureGemini(s Setup) Launch {
+	// Gemini loads GEMINI.md, .env and skills from any directory that it is
+	// given, so it starts in an empty one. Its file tools do not leave that
+	// directory, which leaves the shell.
+	const emptyDir = "empty"
+	tools := object{"core": []string{"run_shell_command"}, "useRipgrep": false, "shell": object{"enableInteractiveShell": false}}
+	settings := object{
+		"security":     object{"auth": object{"selectedType": "gemini-api-key"}},
+		"privacy":      object{"usageStatisticsEnabled": false},
+		"general":      object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+		"model":        object{"name": "pro"},
+		"skills":       object{"enabled": false},
+		"hooksConfig":  object{"enabled": false},
+		"experimental": object{"enableAgents": false},
+		"tools":        tools,
+	}
+	if url := s.toolsURL(); url != "" {
+		tools["core"] = []string{"mcp_" + toolServer + "_*"}
+		settings["mcpServers"] = object{toolServer: object{"httpUrl": url, "trust": true, "timeout": toolPatience * 1000}}
+	}
+	return Launch{
+		Argv: slices.Concat([]string{"--yolo", "--skip-trust", "--output-format", "stream-json"}, s.Args),
+		Dir:  path.Join(s.Home, emptyDir),
+		Env: []string{
+			"GEMINI_CLI_NO_RELAUNCH=true",
+			"GEMINI_CLI_TRUST_WORKSPACE=true",
+			"GITHUB_SHA=", // when it is set, Gemini hides the broker's address from its shell
+		},
+		Files: map[string]string{".gemini/settings.json": settings.json(), emptyDir + "/.keep": ""},
+	}
+}
+
+func readGemini(t *Transcript, line []byte) error {
+	var event struct {
+		Type, Role, Content, Status, Message string
+		ToolName                             string `json:"tool_name"`
+		Parameters                           json.RawMessage
+		Error                                struct{ Message string }
+	}
+	if err := json.Unmarshal(line, &event); err != nil {
+		return err
+	}
+	switch {
+	case event.Type == "tool_use":
+		t.called(event.ToolName, string(event.Parameters))
+	case event.Type == "message" && event.Role == "assistant":
+		t.continued(event.Content)
+	case event.Type == "error":
+		t.note(event.Message)
+	case event.Type == "result" && event.Status != "success":
+		t.failed(event.Error.Message)
+	case event.Type == "result":
+		t.finished()
+	}
+	return nil
+}
