@@ -1,0 +1,165 @@
+package policy
+
+import (
+	"strings"
+	"sync"
+	"time"
+)
+
+// Setting describes one setting: a flag, an Action input and a policy key, all
+// of the same name.
+type Setting struct {
+	Name    string
+	Short   string // a one-letter flag, if any
+	Arg     string // what the help calls the value; empty for a switch
+	Help    string
+	Default string // in words; empty means none
+	List    bool
+
+	initial  []string // the default, as items
+	words    bool     // no item holds a comma or space, so these separate items too
+	verbatim bool     // the value is text, kept with its lines and spaces
+	hostPath bool
+	assign   func(p *Policy, item string) error
+	bound    bound // nil: has no place in a ceiling
+}
+
+// EnvName returns the setting's name as part of a variable's: ALLOW_HOST.
+func (s Setting) EnvName() string {
+	return strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
+}
+
+// Settings lists every setting, in the order of the reference.
+func Settings() []Setting { return settings() }
+
+var settings = sync.OnceValue(func() []Setting {
+	return []Setting{
+		// "dir" comes first: the paths of a policy file are relative to it.
+		{Name: "dir", Short: "C", Arg: "DIR", Help: "The checkout", Default: "the current directory", hostPath: true,
+			assign: one(text, func(p *Policy) *string { return &p.Dir })},
+		{Name: "policy", Arg: "FILE", Help: "A YAML file of these settings; on a pull request it is read from the base commit if it lies inside the checkout", hostPath: true,
+			assign: one(text, func(p *Policy) *string { return &p.File })},
+		{Name: "pr", Arg: "NUMBER", Help: "The pull request's number", Default: "from the event",
+			assign: one(pullNumber, func(p *Policy) *int { return &p.PR })},
+		choice(Setting{Name: "outsiders", Help: "Which pull requests from forks to review on events that hold secrets", Default: OutsidersLabel},
+			func(p *Policy) *string { return &p.Outsiders }, OutsidersLabel, OutsidersAll),
+		{Name: "store", Arg: "DIR", Help: "A snapshot store that is kept between runs", Default: "one for each run", hostPath: true, bound: fallback,
+			assign: one(text, func(p *Policy) *string { return &p.Store })},
+		{Name: "out", Arg: "DIR", Help: "The result directory; it must be new or empty", Default: "a new temporary one", hostPath: true,
+			assign: one(text, func(p *Policy) *string { return &p.Out })},
+
+		{Name: "agent", Arg: "claude|codex|gemini", Help: "Run this agent's CLI instead of a command", bound: within(sameWord),
+			assign: one(lowerCase, func(p *Policy) *string { return &p.Agent })},
+		{Name: "prompt", Arg: "TEXT", Help: "What the agent is asked", Default: "a review prompt", verbatim: true,
+			assign: one(text, func(p *Policy) *string { return &p.Prompt })},
+		{Name: "prompt-file", Arg: "FILE", Help: "A file that holds the prompt", hostPath: true,
+			assign: one(text, func(p *Policy) *string { return &p.PromptFile })},
+		{Name: "agent-arg", Arg: "ARG", Help: "More arguments for the agent's CLI", List: true, bound: within(sameText),
+			assign: many(text, func(p *Policy) *[]string { return &p.AgentArgs })},
+		{Name: "tools", Arg: "FILE", Help: "A YAML file of typed tools; the agent's own shell is then off", hostPath: true, bound: pinned,
+			assign: one(text, func(p *Policy) *string { return &p.Tools })},
+
+		{Name: "isolation", Arg: "auto|namespaces|sudo|landlock", Help: "How the sandbox is built; auto tries namespaces, then sudo", Default: "auto", initial: []string{"auto"}, bound: isolationBound,
+			assign: one(oneOf("auto", "namespaces", "sudo", "landlock"), func(p *Policy) *string { return &p.Isolation })},
+		choice(Setting{Name: "workspace", Help: "Whether the agent may create files in the workspace", Default: WorkspaceReadOnly},
+			func(p *Policy) *string { return &p.Workspace }, WorkspaceReadOnly, WorkspaceOverlay),
+		{Name: "include", Arg: "GLOB", Help: "Untracked files to snapshot as well", List: true, bound: within(coversGlob),
+			assign: many(treeGlob, func(p *Policy) *[]string { return &p.Include })},
+		{Name: "writable", Arg: "GLOB", Help: "In an overlay, the snapshotted files that may change", List: true, bound: within(coversGlob),
+			assign: many(treeGlob, func(p *Policy) *[]string { return &p.Writable })},
+		{Name: "scratch", Arg: "DIR", Help: "Directories of the workspace that are writable and thrown away", List: true, bound: within(coversPath),
+			assign: many(treePath, func(p *Policy) *[]string { return &p.Scratch })},
+		{Name: "read", Arg: "PATH", Help: "More host paths to show read-only", Default: "the system directories and the tools on PATH", List: true, hostPath: true, bound: within(coversHostPath),
+			assign: many(text, func(p *Policy) *[]string { return &p.Read })},
+		{Name: "env", Arg: "NAME[=VALUE]", Help: "Variables to pass in", Default: "a short harmless list", List: true, bound: within(coversVariable),
+			assign: many(variable, func(p *Policy) *[]Variable { return &p.Env })},
+		{Name: "allow-listen", Help: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach", Default: "false", bound: ranked("false", "true"),
+			assign: one(boolean, func(p *Policy) *bool { return &p.AllowListen })},
+
+		{Name: "secret-env", Arg: "NAME", Help: "Variables whose values are secrets, beside those recognised by name", List: true, words: true, bound: added,
+			assign: many(variableName, func(p *Policy) *[]string { return &p.SecretEnv })},
+		{Name: "rules", Arg: "FILE", Help: "More secret rules, in gitleaks' TOML", List: true, hostPath: true, bound: added,
+			assign: many(text, func(p *Policy) *[]string { return &p.Rules })},
+		choice(Setting{Name: "on-secret", Help: "What a secret in the review does; auto blocks on a known secret and masks a pattern match", Default: "auto"},
+			func(p *Policy) *string { return &p.OnSecret }, "block", "auto", "redact"),
+		choice(Setting{Name: "on-alert", Help: "Whether an alert blocks the run", Default: OnAlertWarn},
+			func(p *Policy) *string { return &p.OnAlert }, OnAlertBlock, OnAlertWarn),
+
+		{Name: "provider", Arg: "anthropic|openai|gemini", Help: "Model APIs that the agent may use; key and upstream come from the provider's usual variables", Default: "the agent's own", List: true, words: true, bound: within(sameWord),
+			assign: many(oneOf("anthropic", "openai", "gemini"), func(p *Policy) *[]string { return &p.Providers })},
+		{Name: "credential", Arg: "NAME=URL", Help: "Other keyed APIs; the agent gets a placeholder in NAME and the address in NAME_URL", List: true, bound: within(sameText),
+			assign: many(credential, func(p *Policy) *[]Variable { return &p.Credentials })},
+		{Name: "allow-host", Arg: "HOST[:PORT]", Help: "Hosts that the agent may reach; *. is a wildcard, and the port is 443 unless named", List: true, words: true, bound: within(coversHost),
+			assign: many(text, func(p *Policy) *[]string { return &p.AllowHosts })},
+		{Name: "unsafe-allow-host", Arg: "HOST[:PORT]", Help: "Hosts of GitHub or the provider that the agent may reach directly, past the broker's rules", List: true, words: true, bound: within(coversHost),
+			assign: many(text, func(p *Policy) *[]string { return &p.UnsafeHosts })},
+		{Name: "scope", Arg: "PERMISSION:read", Help: "The agent's GitHub permissions on this repository, or none", Default: "contents:read, pull-requests:read", List: true, words: true,
+			initial: []string{"contents:read", "pull-requests:read"}, bound: within(coversScope), assign: assignScope},
+
+		{Name: "allow-exec", Arg: "RULE", Help: "The only programs that may start: a program, then optional argument globs", Default: "all", List: true, bound: allowExecBound,
+			assign: many(text, func(p *Policy) *[]string { return &p.AllowExec })},
+		{Name: "deny-exec", Arg: "RULE", Help: "Programs that are refused", List: true, bound: added,
+			assign: many(text, func(p *Policy) *[]string { return &p.DenyExec })},
+		{Name: "ask-exec", Arg: "RULE", Help: "Programs that wait for approval", List: true, bound: added,
+			assign: many(text, func(p *Policy) *[]string { return &p.AskExec })},
+		{Name: "approver", Arg: "COMMAND", Help: "A command that gets each request for approval as JSON on its stdin, and approves with exit 0", Default: "the terminal; with none, deny", bound: pinned,
+			assign: one(commandLine, func(p *Policy) *[]string { return &p.Approver })},
+
+		limit(Setting{Name: "timeout", Arg: "DURATION", Help: "The longest that the command may run", Default: "30m", initial: []string{"30m"}},
+			duration, func(p *Policy) *time.Duration { return &p.Timeout }),
+		limit(Setting{Name: "max-memory", Arg: "SIZE", Help: "The most memory that the sandbox may use", Default: "three quarters of the machine's"},
+			size, func(p *Policy) *int64 { return &p.MaxMemory }),
+		limit(Setting{Name: "max-procs", Arg: "NUMBER", Help: "The most processes and threads in the sandbox", Default: "2048", initial: []string{"2048"}},
+			count, func(p *Policy) *int64 { return &p.MaxProcs }),
+		limit(Setting{Name: "max-disk", Arg: "SIZE", Help: "The most that the sandbox may store", Default: "10GiB", initial: []string{"10GiB"}},
+			size, func(p *Policy) *int64 { return &p.MaxDisk }),
+		limit(Setting{Name: "max-output", Arg: "SIZE", Help: "The most that the command may print", Default: "2GiB", initial: []string{"2GiB"}},
+			size, func(p *Policy) *int64 { return &p.MaxOutput }),
+		limit(Setting{Name: "max-requests", Arg: "NUMBER", Help: "The most model requests", Default: "1000", initial: []string{"1000"}},
+			count, func(p *Policy) *int64 { return &p.MaxRequests }),
+		limit(Setting{Name: "max-tokens", Arg: "NUMBER", Help: "The most model tokens, input and output together"},
+			count, func(p *Policy) *int64 { return &p.MaxTokens }),
+
+		choice(Setting{Name: "publish", Help: "What is posted: nothing, one sticky comment, or that and inline comments", Default: PublishReview},
+			func(p *Policy) *string { return &p.Publish }, PublishNone, PublishComment, PublishReview),
+		{Name: "comment-key", Arg: "NAME", Help: "Tells this step's sticky comment from those of other steps", Default: "the workflow, job and step",
+			assign: one(text, func(p *Policy) *string { return &p.CommentKey })},
+		{Name: "allow-link", Arg: "HOST", Help: "Hosts whose links stay live in a review", Default: "this repository alone", List: true, words: true, bound: within(coversHost),
+			assign: many(lowerCase, func(p *Policy) *[]string { return &p.AllowLinks })},
+
+		{Name: "export-env", Arg: "NAME", Help: "Variables that a wrapped step may set for later steps through GITHUB_ENV", List: true, words: true, bound: within(sameText),
+			assign: many(variableName, func(p *Policy) *[]string { return &p.ExportEnv })},
+		{Name: "export-path", Arg: "DIR", Help: "Directories that a wrapped step may add to PATH for later steps through GITHUB_PATH", List: true, hostPath: true, bound: within(coversHostPath),
+			assign: many(text, func(p *Policy) *[]string { return &p.ExportPath })},
+	}
+})
+
+// one stores a setting's single item in a field.
+func one[T any](parse func(string) (T, error), field func(*Policy) *T) func(*Policy, string) error {
+	return func(p *Policy, item string) (err error) {
+		*field(p), err = parse(item)
+		return err
+	}
+}
+
+// many appends each item of a list to a field.
+func many[T any](parse func(string) (T, error), field func(*Policy) *[]T) func(*Policy, string) error {
+	return func(p *Policy, item string) error {
+		v, err := parse(item)
+		*field(p) = append(*field(p), v)
+		return err
+	}
+}
+
+// choice completes a setting that takes one of values, the strictest first.
+func choice(s Setting, field func(*Policy) *string, values ...string) Setting {
+	s.Arg, s.initial = strings.Join(values, "|"), []string{s.Default}
+	s.assign, s.bound = one(oneOf(values...), field), ranked(values...)
+	return s
+}
+
+// limit completes a setting that is an amount.
+func limit[T ~int64](s Setting, parse func(string) (T, error), field func(*Policy) *T) Setting {
+	s.assign, s.bound = one(parse, field), atMost(parse)
+	return s
+}
