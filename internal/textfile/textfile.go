@@ -1,4 +1,5 @@
-// Package textfile reads files as people save them.
+// Package textfile reads files as people save them, and shows text so that
+// people see what it holds.
 package textfile
 
 import (
