@@ -1,0 +1,190 @@
+name: Fumehood
+description: Run an AI reviewer on a stranger's pull request without risking a secret.
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  run:
+    description: "A bash script to run in the sandbox, instead of an agent."
+  api-key:
+    description: "The key for the agent's model provider. It never enters the sandbox."
+  github-token:
+    description: "The token that reads the pull request and posts the review. It never enters the sandbox."
+    default: ${{ github.token }}
+  app-id:
+    description: "The ID of a GitHub App, to mint narrower tokens with."
+  app-private-key:
+    description: "That App's private key."
+  binary:
+    description: "The fumehood to run, as a path or a name on PATH. Default: the pinned release, else a build from source."
+  redact:
+    description: "Run nothing; write redacted copies of these files or directories into 'out'. One a line."
+  publish-dir:
+    description: "Run nothing; check this result directory of an earlier job again, and publish it."
+
+  # The settings. None has a default here: an empty input is unset, which
+  # leaves the setting to the policy file.
+  dir:
+    description: "The checkout. Default: the current directory."
+  policy:
+    description: "A YAML file of these settings; on a pull request it is read from the base commit if it lies inside the checkout."
+  pr:
+    description: "The pull request's number. Default: from the event."
+  outsiders:
+    description: "Which pull requests from forks to review on events that hold secrets. Values: label, all. Default: label."
+  store:
+    description: "A snapshot store that is kept between runs. Default: one for each run."
+  out:
+    description: "The result directory; it must be new or empty. Default: a new temporary one."
+  agent:
+    description: "Run this agent's CLI instead of a command. Values: claude, codex, gemini."
+  prompt:
+    description: "What the agent is asked. Default: a review prompt."
+  prompt-file:
+    description: "A file that holds the prompt."
+  agent-arg:
+    description: "More arguments for the agent's CLI. One a line."
+  tools:
+    description: "A YAML file of typed tools; the agent's own shell is then off."
+  isolation:
+    description: "How the sandbox is built; auto tries namespaces, then sudo. Values: auto, namespaces, sudo, landlock. Default: auto."
+  workspace:
+    description: "Whether the agent may create files in the workspace. Values: read-only, overlay. Default: read-only."
+  include:
+    description: "Untracked files to snapshot as well. One a line."
+  writable:
+    description: "In an overlay, the snapshotted files that may change. One a line."
+  scratch:
+    description: "Directories of the workspace that are writable and thrown away. One a line."
+  read:
+    description: "More host paths to show read-only. One a line. Default: the system directories and the tools on PATH."
+  env:
+    description: "Variables to pass in. One a line. Default: a short harmless list."
+  allow-listen:
+    description: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach. Default: false."
+  secret-env:
+    description: "Variables whose values are secrets, beside those recognised by name. One a line."
+  rules:
+    description: "More secret rules, in gitleaks' TOML. One a line."
+  on-secret:
+    description: "What a secret in the review does; auto blocks on a known secret and masks a pattern match. Values: block, auto, redact. Default: auto."
+  on-alert:
+    description: "Whether an alert blocks the run. Values: block, warn. Default: warn."
+  provider:
+    description: "Model APIs that the agent may use; key and upstream come from the provider's usual variables. One a line. Values: anthropic, openai, gemini. Default: the agent's own."
+  credential:
+    description: "Other keyed APIs; the agent gets a placeholder in NAME and the address in NAME_URL. One a line."
+  allow-host:
+    description: "Hosts that the agent may reach; *. is a wildcard, and the port is 443 unless named. One a line."
+  unsafe-allow-host:
+    description: "Hosts of GitHub or the provider that the agent may reach directly, past the broker's rules. One a line."
+  scope:
+    description: "The agent's GitHub permissions on this repository, or none. One a line. Default: contents:read, pull-requests:read."
+  allow-exec:
+    description: "The only programs that may start: a program, then optional argument globs. One a line. Default: all."
+  deny-exec:
+    description: "Programs that are refused. One a line."
+  ask-exec:
+    description: "Programs that wait for approval. One a line."
+  approver:
+    description: "A command that gets each request for approval as JSON on its stdin, and approves with exit 0. Default: the terminal; with none, deny."
+  timeout:
+    description: "The longest that the command may run. Default: 30m."
+  max-memory:
+    description: "The most memory that the sandbox may use. Default: three quarters of the machine's."
+  max-procs:
+    description: "The most processes and threads in the sandbox. Default: 2048."
+  max-disk:
+    description: "The most that the sandbox may store. Default: 10GiB."
+  max-output:
+    description: "The most that the command may print. Default: 2GiB."
+  max-requests:
+    description: "The most model requests. Default: 1000."
+  max-tokens:
+    description: "The most model tokens, input and output together."
+  publish:
+    description: "What is posted: nothing, one sticky comment, or that and inline comments. Values: none, comment, review. Default: review."
+  comment-key:
+    description: "Tells this step's sticky comment from those of other steps. Default: the workflow, job and step."
+  allow-link:
+    description: "Hosts whose links stay live in a review. One a line. Default: this repository alone."
+  export-env:
+    description: "Variables that a wrapped step may set for later steps through GITHUB_ENV. One a line."
+  export-path:
+    description: "Directories that a wrapped step may add to PATH for later steps through GITHUB_PATH. One a line."
+
+outputs:
+  outcome:
+    description: How the run ended, as one word; docs/reference.md lists them.
+    value: ${{ steps.fumehood.outputs.outcome }}
+  digest:
+    description: The digest of the tree that was reviewed.
+    value: ${{ steps.fumehood.outputs.digest }}
+  result-dir:
+    description: The result directory. It holds only redacted data, so it is safe to upload.
+    value: ${{ steps.fumehood.outputs.result-dir }}
+  comment-url:
+    description: The address of the comment, if one was posted.
+    value: ${{ steps.fumehood.outputs.comment-url }}
+
+runs:
+  using: composite
+  steps:
+    - id: fumehood
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/action/main.sh"
+      # Inputs travel as variables. Spliced into the script, they would be code.
+      env:
+        INPUT_RUN: ${{ inputs.run }}
+        INPUT_API_KEY: ${{ inputs.api-key }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_APP_ID: ${{ inputs.app-id }}
+        INPUT_APP_PRIVATE_KEY: ${{ inputs.app-private-key }}
+        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_REDACT: ${{ inputs.redact }}
+        INPUT_PUBLISH_DIR: ${{ inputs.publish-dir }}
+        INPUT_DIR: ${{ inputs.dir }}
+        INPUT_POLICY: ${{ inputs.policy }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_OUTSIDERS: ${{ inputs.outsiders }}
+        INPUT_STORE: ${{ inputs.store }}
+        INPUT_OUT: ${{ inputs.out }}
+        INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_PROMPT: ${{ inputs.prompt }}
+        INPUT_PROMPT_FILE: ${{ inputs.prompt-file }}
+        INPUT_AGENT_ARG: ${{ inputs.agent-arg }}
+        INPUT_TOOLS: ${{ inputs.tools }}
+        INPUT_ISOLATION: ${{ inputs.isolation }}
+        INPUT_WORKSPACE: ${{ inputs.workspace }}
+        INPUT_INCLUDE: ${{ inputs.include }}
+        INPUT_WRITABLE: ${{ inputs.writable }}
+        INPUT_SCRATCH: ${{ inputs.scratch }}
+        INPUT_READ: ${{ inputs.read }}
+        INPUT_ENV: ${{ inputs.env }}
+        INPUT_ALLOW_LISTEN: ${{ inputs.allow-listen }}
+        INPUT_SECRET_ENV: ${{ inputs.secret-env }}
+        INPUT_RULES: ${{ inputs.rules }}
+        INPUT_ON_SECRET: ${{ inputs.on-secret }}
+        INPUT_ON_ALERT: ${{ inputs.on-alert }}
+        INPUT_PROVIDER: ${{ inputs.provider }}
+        INPUT_CREDENTIAL: ${{ inputs.credential }}
+        INPUT_ALLOW_HOST: ${{ inputs.allow-host }}
+        INPUT_UNSAFE_ALLOW_HOST: ${{ inputs.unsafe-allow-host }}
+        INPUT_SCOPE: ${{ inputs.scope }}
+        INPUT_ALLOW_EXEC: ${{ inputs.allow-exec }}
+        INPUT_DENY_EXEC: ${{ inputs.deny-exec }}
+        INPUT_ASK_EXEC: ${{ inputs.ask-exec }}
+        INPUT_APPROVER: ${{ inputs.approver }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_MAX_MEMORY: ${{ inputs.max-memory }}
+        INPUT_MAX_PROCS: ${{ inputs.max-procs }}
+        INPUT_MAX_DISK: ${{ inputs.max-disk }}
+        INPUT_MAX_OUTPUT: ${{ inputs.max-output }}
+        INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
+        INPUT_PUBLISH: ${{ inputs.publish }}
+        INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
+        INPUT_ALLOW_LINK: ${{ inputs.allow-link }}
+        INPUT_EXPORT_ENV: ${{ inputs.export-env }}
+        INPUT_EXPORT_PATH: ${{ inputs.export-path }}
