@@ -3,31 +3,51 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/redact"
 )
 
 // app is what all commands share.
-type app struct{}
+type app struct {
+	log *actions.Log
+	// redactor knows the secrets of the environment, and those that a command
+	// adds. It is made on first use.
+	redactor func() *redact.Redactor
+}
 
 // Main runs the command that args name and returns its exit status.
 func Main(args []string) int {
-	a := &app{}
+	a := &app{
+		log: actions.NewLog(os.Stdout, os.Stderr, actions.Running()),
+		redactor: sync.OnceValue(func() *redact.Redactor {
+			r := redact.New()
+			r.AddEnviron(os.Environ())
+			return r
+		}),
+	}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	status, err := exitStatus(cmd, err)
 	if err != nil {
-		a.say("%v", err)
+		a.log.Say(actions.Error, a.redactor().Sprintf("%v", err))
 	}
 	return status
 }
 
 // say writes one of our own messages to stderr, redacted.
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "fumehood: "+format+"\n", args...)
+	a.log.Say(actions.Info, a.redactor().Sprintf(format, args...))
 }
+
+// stdout returns a writer to stdout that redacts. Close flushes it.
+func (a *app) stdout() io.WriteCloser { return a.redactor().NewTextWriter(a.log.Out) }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -45,6 +65,7 @@ Start with "fumehood demo", which needs no account, key or network.`,
 		return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
 	})
 	root.AddCommand(
+		a.auditCommand(),
 		versionCommand(),
 	)
 	return root
