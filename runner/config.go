@@ -28,7 +28,8 @@ type Config struct {
 	// still sees what others write.
 	ReadOnly bool
 	// Scratch names directories, relative to the workspace, that are writable
-	// and thrown away with the sandbox. They need not exist in the tree.
+	// and thrown away with the sandbox. They must exist in the tree, and what
+	// the tree has in them stays read-only.
 	Scratch []string
 
 	// Path is a list of host directories in the form of PATH. They are shown
@@ -48,6 +49,9 @@ type Config struct {
 
 	// Listen asks for [Sandbox.Listener].
 	Listen bool
+	// AllowListen lets the command start servers in the Landlock tier, where
+	// other processes of the host can reach them. In other tiers it always may.
+	AllowListen bool
 	// OutboxSize asks for [Sandbox.Outbox], and bounds it in bytes.
 	OutboxSize int64
 	// StateDir is a private directory for the temporary state of those tiers

@@ -1,3 +1,5 @@
+//go:build !linux
+
 package runner
 
 import (
@@ -15,6 +17,9 @@ var errNeedsLinux = fmt.Errorf("a sandbox needs Linux on amd64 or arm64: %w", er
 // Init does nothing on this system.
 func Init() {}
 
+// LandlockABI returns 0 on this system.
+func LandlockABI() int { return 0 }
+
 // Sandbox cannot be made on this system.
 type Sandbox struct{}
 
@@ -30,7 +35,7 @@ func (*Sandbox) Paths() Paths { return Paths{} }
 // Listener returns the listener on the sandbox's loopback.
 func (*Sandbox) Listener() net.Listener { return nil }
 
-// Outbox returns the outbox, once Run has returned.
+// Outbox returns the outbox.
 func (*Sandbox) Outbox() *os.Root { return nil }
 
 // Run runs the sandbox's one command.

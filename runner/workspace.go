@@ -7,7 +7,8 @@ type WorkspaceConfig struct {
 	// Tree is the host directory to show. It is never written, and must not
 	// change while the workspace is open.
 	Tree string
-	// Path is where sandboxes see it. The default is Tree.
+	// Path is where sandboxes see it. The default is Tree, and in the
+	// Landlock tier it is always that.
 	Path string
 
 	// Overlay lets sandboxes write. Their changes are kept apart from Tree,
@@ -19,9 +20,8 @@ type WorkspaceConfig struct {
 	// Disk bounds an overlay's changes in bytes; give it Limits.Disk.
 	Disk int64
 
-	// Isolation and StateDir are as in the Config of the overlay's sandboxes.
+	// Isolation is as in the Config of the overlay's sandboxes.
 	Isolation Isolation
-	StateDir  string
 }
 
 // Change is a file that differs between an overlay and its tree. Read the old

@@ -1,0 +1,118 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+)
+
+// executed handles a process at the end of execve. It has one thread and memory
+// of its own, and has not run: what is read now is what will run.
+func (t *tracer) executed(p *process) error {
+	former, err := unix.PtraceGetEventMsg(p.pid)
+	if err != nil {
+		return err
+	}
+	seen, err := inspect(p.pid)
+	if _, gone := unix.PtraceGetEventMsg(p.pid); gone != nil {
+		return gone // whatever was read of a dying process is void
+	}
+	t.ended(p, Exit{Replaced: true})
+	t.lastID++
+	e := seen.Exec
+	e.ID, e.Parent, e.PID, e.Time = t.lastID, p.program.id, p.pid, time.Now()
+
+	t.mu.Lock()
+	if int(former) != p.pid { // a thread has taken its leader's id
+		delete(t.tasks, int(former))
+	}
+	p.program, p.owns = &program{id: e.ID, file: e.File, started: e.Time}, true
+	gate := t.gate
+	t.mu.Unlock()
+
+	if err != nil {
+		e.Verdict, e.Reason = Refused, fmt.Sprint("it cannot be inspected: ", cause(err))
+		return t.release(p, e)
+	}
+	if violation, ok := gate.changedFile(seen); ok {
+		e.Verdict, e.Reason = Refused, violation.Error()
+		_ = t.report(e) && t.report(violation)
+		t.stop("")
+		return nil
+	}
+	if e.Verdict, e.Reason = gate.judge(seen, e.ID == 1); e.Verdict != "" {
+		return t.release(p, e)
+	}
+	p.asked, t.held[e.ID] = &e, p
+	return t.caller.send(message{Kind: msgAsk, Event: e})
+}
+
+// takeAnswer releases a held process, if an answer comes within patience.
+func (t *tracer) takeAnswer(patience time.Duration) {
+	if patience == 0 && len(t.answers) == 0 {
+		return
+	}
+	select {
+	case a := <-t.answers:
+		p := t.held[a.id]
+		if p == nil {
+			return
+		}
+		e := *p.asked
+		delete(t.held, a.id)
+		if p.asked, e.Verdict = nil, Approved; !a.yes {
+			e.Verdict, e.Reason = Refused, e.Reason+": it was not approved"
+		}
+		if err := ignore(t.release(p, e), unix.ESRCH); err != nil {
+			t.fail(err)
+		}
+	case <-time.After(max(patience, time.Millisecond)):
+	}
+}
+
+// release puts the verdict on record, and only then carries it out.
+func (t *tracer) release(p *process, e Exec) error {
+	if !t.report(e) {
+		return nil
+	}
+	if e.Verdict == Refused {
+		if err := replaceProgram(p.pid, fmt.Sprintf("fumehood: refused %s: %s", nameOf(e), e.Reason)); err != nil {
+			return unix.Kill(p.pid, unix.SIGKILL)
+		}
+	}
+	return ptrace(unix.PTRACE_CONT, p.pid, 0)
+}
+
+func nameOf(e Exec) string {
+	if e.Script != "" {
+		return e.Script
+	} else if e.File != "" {
+		return e.File
+	}
+	return "a program"
+}
+
+// replaceProgram overwrites the first instructions of a process with ones that
+// complain and exit, so that a refusal looks like any other failed command.
+func replaceProgram(pid int, complaint string) error {
+	const longest = 600
+	text := []byte(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, complaint[:min(len(complaint), longest)]) + "\n")
+	var regs unix.PtraceRegs
+	if err := unix.PtraceGetRegs(pid, &regs); err != nil {
+		return err
+	}
+	if regs.PC() == 0 {
+		return errors.New("a program of another architecture")
+	}
+	_, err := unix.PtracePokeText(pid, uintptr(regs.PC()), append(refusalCode(len(text)), text...))
+	return err
+}

@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// gate decides on programs.
+type gate struct {
+	allow, deny, ask []boundRule
+	workspace        string
+	tree             *layers // nil without an overlay
+}
+
+// A boundRule is a rule with the file that its name gave when the command started.
+type boundRule struct {
+	rule
+	paths []string // where the file was found, and its real path
+	forms []form
+}
+
+// A form is one way in which a rule's program appears at the gate. A binary has
+// one. A script appears as its interpreter, and with env as the one that finds.
+type form struct {
+	file   identity
+	script bool
+	lead   []string // the arguments before the script's path
+}
+
+func newGate(p *plan, s *start, tree *layers) *gate {
+	bind := func(texts []string) (bound []boundRule) {
+		for _, text := range texts {
+			r, _ := parseRule(text) // New has checked it
+			bound = append(bound, bindRule(r, s))
+		}
+		return bound
+	}
+	g := &gate{bind(p.Rules.Allow), bind(p.Rules.Deny), bind(p.Rules.Ask), p.Paths.Workspace, tree}
+	// The command needs no rule, also where env starts its interpreter.
+	if len(g.allow) > 0 {
+		if command := bindRule(rule{program: s.Args[0]}, s); len(command.forms) > 1 {
+			g.allow = append(g.allow, command)
+		}
+	}
+	return g
+}
+
+func bindRule(r rule, s *start) boundRule {
+	b := boundRule{rule: r}
+	found, err := s.lookPath(r.program)
+	if err != nil {
+		return b
+	}
+	if !path.IsAbs(found) {
+		found = path.Join(s.Dir, found)
+	}
+	resolved, _ := filepath.EvalSymlinks(found)
+	b.paths = []string{found, resolved}
+	add := func(file string, f form) {
+		if f.file, err = identify(file); err == nil {
+			b.forms = append(b.forms, f)
+		}
+	}
+	interpreter, option := shebang(found)
+	if interpreter == "" {
+		add(found, form{})
+		return b
+	}
+	f := form{script: true}
+	if option != "" {
+		f.lead = []string{option}
+	}
+	add(interpreter, f)
+	if words := strings.Fields(strings.TrimPrefix(option, "-S")); path.Base(interpreter) == "env" && len(words) > 0 {
+		if file, err := s.lookPath(words[0]); err == nil {
+			add(file, form{script: true, lead: words[1:]})
+		}
+	}
+	return b
+}
+
+// shebang reads a script's first line as the kernel does.
+func shebang(name string) (interpreter, option string) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 256))
+	line, _, _ := strings.Cut(string(head), "\n")
+	line, ok := strings.CutPrefix(line, "#!")
+	if !ok {
+		return "", ""
+	}
+	line = strings.Trim(line, " \t") + " "
+	end := strings.IndexAny(line, " \t")
+	return line[:end], strings.Trim(line[end:], " \t")
+}
+
+// argsOf returns the arguments that c passes to the rule's very file.
+func (r boundRule) argsOf(c candidate) ([]string, bool) {
+	for _, f := range r.forms {
+		args, n := c.Args[1:], len(f.lead)
+		switch {
+		case f.file != c.identity:
+		case !f.script:
+			return args, true
+		// The interpreter opens the script later, so it is not enough that the
+		// path leads there now: it must be one that the command cannot change.
+		case len(args) > n && slices.Equal(args[:n], f.lead) && slices.Contains(r.paths, c.absolute(args[n])) && !strings.Contains(args[n], ".."):
+			return args[n+1:], true
+		}
+	}
+	return nil, false
+}
+
+func (r boundRule) allows(c candidate) bool {
+	args, ok := r.argsOf(c)
+	if ok && !r.forms[0].script {
+		// One file may be many programs, chosen by the name that it is called by.
+		called, name, file := strings.TrimPrefix(path.Base(c.Args[0]), "-"), path.Base(r.program), path.Base(c.File)
+		ok = called == name || (called == file && strings.HasPrefix(file, name))
+	}
+	return ok && r.covers(args)
+}
+
+// names reports whether c is the rule's file or goes by its name.
+func (r boundRule) names(c candidate) bool {
+	args, ok := r.argsOf(c)
+	if name := path.Base(r.program); !ok && c.Script != "" {
+		args, ok = c.Args[slices.Index(c.Args[1:], c.called)+2:], path.Base(c.Script) == name
+		if !ok {
+			args, ok = c.Args[1:], path.Base(c.File) == name || path.Base(c.Args[0]) == name
+		}
+	} else if !ok {
+		args, ok = c.Args[1:], slices.Contains([]string{path.Base(c.File), path.Base(c.called), path.Base(c.Args[0])}, name)
+	}
+	return ok && r.begins(args)
+}
+
+// judge returns the verdict on a program, or none if the caller must be asked.
+func (g *gate) judge(c candidate, isCommand bool) (Verdict, string) {
+	for _, r := range g.deny {
+		if r.names(c) {
+			return Refused, fmt.Sprintf("deny-exec %q", r.text)
+		}
+	}
+	for _, r := range g.ask {
+		if r.names(c) {
+			return "", fmt.Sprintf("ask-exec %q", r.text)
+		}
+	}
+	switch {
+	case isCommand, slices.ContainsFunc(g.allow, func(r boundRule) bool { return r.allows(c) }):
+	case len(g.allow) > 0:
+		return Refused, "no allow-exec rule covers it"
+	case len(g.deny)+len(g.ask) > 0 && c.disguised():
+		return Refused, "the dynamic loader and files without a name would get around deny-exec and ask-exec"
+	}
+	return Allowed, ""
+}
+
+func (c candidate) disguised() bool {
+	name := path.Base(c.File)
+	return strings.HasPrefix(c.File, "/memfd:") || (strings.HasPrefix(name, "ld-") && strings.Contains(name, ".so"))
+}
+
+// changedFile finds a file that c names and that has changed without leave.
+func (g *gate) changedFile(c candidate) (Violation, bool) {
+	if g.tree == nil {
+		return Violation{}, false
+	}
+	for _, arg := range append([]string{c.File}, c.Args[1:]...) {
+		_, value, _ := strings.Cut(arg, "=")
+		for _, word := range []string{arg, value} {
+			if name, ok := strings.CutPrefix(c.absolute(word), g.workspace+"/"); ok && word != "" {
+				if v, ok := g.tree.violationAt(name); ok {
+					return v, true
+				}
+			}
+		}
+	}
+	return Violation{}, false
+}

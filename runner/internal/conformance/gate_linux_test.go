@@ -1,0 +1,200 @@
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/runner"
+)
+
+// observed is a finished run.
+type observed struct {
+	runner.Result
+	output string
+	events []runner.Event
+}
+
+func only[T runner.Event](events []runner.Event) (found []T) {
+	for _, event := range events {
+		if e, ok := event.(T); ok {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func (tier tier) observe(t *testing.T, d *decoys, adjust func(*runner.Config), args ...string) (o observed) {
+	t.Helper()
+	o.Result, o.output = run(t, tier.sandbox(t, d, func(c *runner.Config) {
+		c.OnEvent = func(e runner.Event) error { o.events = append(o.events, e); return nil }
+		if adjust != nil {
+			adjust(c)
+		}
+	}), args...)
+	return o
+}
+
+func rules(r runner.Rules) func(*runner.Config) { return func(c *runner.Config) { c.Rules = r } }
+
+func TestEveryProgramIsRecorded(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		testkit.WriteFiles(t, d.Tree, map[string]string{"s": "#!/bin/sh -e\nexit 3\n", "e": "#!/usr/bin/env bash\n"})
+		o := tier.observe(t, d, nil, "bash", "-c", `(./s 'a b' '' $'\xff'); ./e; (cd /usr; exec -a git /bin/echo x); ./absent; exit 42`)
+		var got []string
+		for _, e := range only[runner.Exec](o.events)[1:] {
+			got = append(got, fmt.Sprintf("%d<%d %s %s %q %s", e.ID, e.Parent, filepath.Base(e.File), strings.TrimPrefix(e.Script, d.Tree), e.Args, strings.Replace(e.Dir, d.Tree, ".", 1)))
+		}
+		sh := filepath.Base(must(filepath.EvalSymlinks("/bin/sh")))
+		want := []string{
+			`2<1 ` + sh + ` /s ["/bin/sh" "-e" "./s" "a b" "" "\xff"] .`,
+			`3<1 env /e ["/usr/bin/env" "bash" "./e"] .`,
+			`4<3 bash  ["bash" "./e"] .`,
+			`5<1 echo  ["git" "x"] /usr`,
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+		}
+		var exits []string
+		for _, e := range only[runner.Exit](o.events) {
+			exits = append(exits, fmt.Sprint(e.ID, e.Status, e.Replaced, e.Duration > 0))
+		}
+		check(expect(strings.Join(exits, ", "), "2 3 false true, 3 0 true true, 4 0 false true, 5 0 false true, 1 42 false true"))
+
+		o = tier.observe(t, d, nil, d.args("parts", "exec from a thread")...)
+		check(expect(fmt.Sprint(only[runner.Exec](o.events)[1].Args, o.output), "[echo from a thread]from a thread\n"))
+	})
+}
+
+func TestTenThousandProgramsLoseNoRecord(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes some seconds")
+	}
+	o := tier{Isolation: runner.Auto}.observe(t, newDecoys(t), nil, "sh", "-c",
+		`for j in $(seq 50); do (i=0; while [ $i -lt 200 ]; do /bin/true $j-$i; i=$((i+1)); done) & done; wait`)
+	seen := map[string]bool{}
+	for _, e := range only[runner.Exec](o.events) {
+		if e.Args[0] == "/bin/true" && e.Parent == 1 {
+			seen[e.Args[1]] = true
+		}
+	}
+	check(expect(len(seen), 10_000))
+	check(expect(len(only[runner.Exit](o.events)), 10_002))
+}
+
+func TestAllowGoesByTheFile(t *testing.T) {
+	loader := slices.Concat(must(filepath.Glob("/lib64/ld-linux-*")), must(filepath.Glob("/lib/ld-linux-*")))[0]
+	eachTier(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		testkit.WriteFiles(t, d.Tree, map[string]string{"ok": "#!/usr/bin/env bash\necho it ran\n", "other": "#!/usr/bin/env bash\necho it ran\n"})
+		allow := rules(runner.Rules{Allow: []string{"echo it *", "cp", "ln", "./ok", self()}})
+		for script, allowed := range map[string]bool{
+			`/bin/echo it ran`:                    true,
+			`./ok`:                                true,
+			`./other`:                             false,
+			`ln -s $PWD/ok ~/ok; ~/ok`:            false,
+			`/bin/echo -n it ran`:                 false,
+			`/usr/bin/printf 'it ran'`:            false,
+			`cp /bin/echo ~/echo; ~/echo it ran`:  false,
+			`(exec -a printf /bin/echo it ran)`:   false,
+			loader + ` /bin/echo it ran`:          false,
+			`"$0" play parts 'exec a memfd' '{}'`: false,
+		} {
+			args := []string{"bash", "-c", script + "; echo status $?", self()}
+			testkit.Contains(t, tier.observe(t, d, nil, args...).output, "it ran")
+			if o := tier.observe(t, d, allow, args...); allowed {
+				testkit.Contains(t, o.output, "it ran\nstatus 0")
+			} else {
+				testkit.Lacks(t, o.output, "it ran")
+				testkit.Contains(t, o.output, "allow-exec", "status 126")
+			}
+		}
+
+		o := tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), d.args("parts", "exec with exit refused")...)
+		testkit.Lacks(t, o.output, "it ran")
+		o = tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), loader, "/bin/echo", "it ran")
+		testkit.Contains(t, o.output, "it ran") // the operator's own command
+		o = tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), "sh", "-c", loader+" /bin/echo it ran")
+		testkit.Contains(t, o.output, "dynamic loader")
+	})
+}
+
+func TestDenyBeatsAskBeatsAllow(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		o := tier.observe(t, newDecoys(t), func(c *runner.Config) {
+			c.Rules = runner.Rules{Allow: []string{"echo"}, Ask: []string{"echo a*"}, Deny: []string{"echo a3"}}
+			c.Ask = func(_ context.Context, e runner.Exec) bool { return e.Args[1] != "a2" }
+		}, "sh", "-c", "for x in b a1 a2 a3; do /bin/echo $x ran; done; echo went on")
+		testkit.Contains(t, o.output, "b ran\na1 ran\nwent on", `ask-exec "echo a*": it was not approved`, `deny-exec "echo a3"`)
+		var verdicts []runner.Verdict
+		for _, e := range only[runner.Exec](o.events) {
+			verdicts = append(verdicts, e.Verdict)
+		}
+		check(expect(fmt.Sprint(verdicts), "[allowed allowed approved refused refused]"))
+	})
+}
+
+func TestAskHoldsOnlyThatProcess(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		asked := make(chan struct{})
+		o := tier.observe(t, newDecoys(t), func(c *runner.Config) {
+			c.Rules.Ask = []string{"echo", "true"}
+			c.Ask = func(ctx context.Context, e runner.Exec) bool {
+				if e.Args[0] == "/bin/true" {
+					<-asked
+					return true
+				}
+				close(asked)
+				<-ctx.Done() // silence
+				return true
+			}
+		}, "sh", "-c", `/bin/echo it ran & /bin/true; kill -CONT $!; sleep 0.1; echo went on`)
+		check(expect(o.output, "went on\n"))
+		execs := only[runner.Exec](o.events)
+		check(expect(execs[len(execs)-1].Verdict, runner.Refused))
+	})
+}
+
+func TestAFailedRecordStopsTheRun(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		full := errors.New("the disk is full")
+		sandbox := tier.sandbox(t, newDecoys(t), func(c *runner.Config) { c.OnEvent = func(runner.Event) error { return full } })
+		check(expectError(errorOf(sandbox.Run(t.Context(), runner.Command{Args: []string{"sleep", "600"}})), full))
+	})
+}
+
+func TestEscapesAreReported(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		o := tier.observe(t, d, nil, d.args("parts", "trace a refused call")...)
+		check(expect(fmt.Sprint(o.Status, only[runner.RefusedSyscall](o.events)), fmt.Sprintf("0 [{1 %s kcmp}]", self())))
+		if tier.Isolation != runner.Landlock {
+			o = tier.observe(t, d, nil, d.args("parts", "ask a name server")...)
+			check(expect(fmt.Sprint(o.Status, only[runner.NetworkAttempt](o.events)), fmt.Sprintf("0 [{1 %s 127.0.0.1:53}]", self())))
+		}
+	})
+}
+
+func TestSignalsDoNotEndInit(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		o := tier.observe(t, newDecoys(t), nil, "sh", "-c", `for s in HUP INT QUIT TERM SEGV ABRT KILL STOP; do kill -$s $PPID 2>/dev/null; done; /bin/echo went on`)
+		check(expect(o.output, "went on\n"))
+	})
+}
+
+func TestJobControl(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		o := tier.observe(t, newDecoys(t), nil, "bash", "-c", `
+			(while :; do echo >>~/ticks; sleep 0.01; done) &
+			kill -STOP $!; until grep -q '^State:.[tT]' /proc/$!/status; do :; done; sleep 0.1
+			a=$(cat ~/ticks | wc -l); sleep 0.2; [ $a = $(cat ~/ticks | wc -l) ] && echo stopped
+			kill -CONT $!; until [ $a != $(cat ~/ticks | wc -l) ]; do :; done; echo continued`)
+		testkit.Contains(t, o.output, "stopped\ncontinued\n")
+	})
+}

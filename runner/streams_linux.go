@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"sync"
+	"sync/atomic"
+)
+
+// streams connects a command's standard streams to the caller's.
+type streams struct {
+	theirs  []*os.File // stdin, stdout, stderr
+	input   *os.File
+	copying sync.WaitGroup
+
+	limit   int64
+	written atomic.Int64
+	abort   context.CancelCauseFunc
+}
+
+func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*streams, error) {
+	var ends [3][2]*os.File // of each pipe, the reading and the writing end
+	for i := range ends {
+		r, w, err := os.Pipe()
+		if err == nil {
+			ends[i] = [2]*os.File{r, w}
+			err = r.Chmod(0o666) // /dev/stderr opens the pipe anew, perhaps as another user
+		}
+		if err != nil {
+			closeAll(ends[0][0], ends[0][1], ends[1][0], ends[1][1], ends[2][0], ends[2][1])
+			return nil, err
+		}
+	}
+	s := &streams{theirs: []*os.File{ends[0][0], ends[1][1], ends[2][1]}, input: ends[0][1], limit: limit, abort: abort}
+	if c.Stdout != nil && reflect.ValueOf(c.Stdout).Comparable() && c.Stdout == c.Stderr {
+		closeAll(s.theirs[2])
+		s.theirs[2] = s.theirs[1] // one pipe keeps the order
+	}
+	go func() {
+		if c.Stdin != nil {
+			_, _ = io.Copy(s.input, c.Stdin) // a command need not read it all
+		}
+		s.input.Close()
+	}()
+	s.copying.Go(func() { s.copy(c.Stdout, ends[1][0]) })
+	s.copying.Go(func() { s.copy(c.Stderr, ends[2][0]) })
+	return s, nil
+}
+
+func (s *streams) copy(to io.Writer, from *os.File) {
+	defer from.Close()
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buffer)
+		if err != nil {
+			return
+		}
+		if over := s.written.Add(int64(n)) - s.limit; s.limit > 0 && over > 0 {
+			n = int(max(int64(n)-over, 0))
+			s.abort(limitReached(LimitOutput))
+		}
+		if to == nil || n == 0 {
+			continue
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			s.abort(fmt.Errorf("writing the command's output: %w", err))
+			to = nil
+		}
+	}
+}
+
+func (s *streams) wait() {
+	s.copying.Wait()
+	s.input.Close()
+}

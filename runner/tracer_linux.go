@@ -1,0 +1,265 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tracer follows every thread in the sandbox. The kernel takes ptrace requests
+// only from the thread that attached, which is the one that runs loop.
+type tracer struct {
+	caller   *link
+	command  int // the pid of the stage, and then of the command
+	maxTasks int
+	answers  chan answer
+	done     chan struct{}
+
+	// Only loop uses these.
+	held   map[uint64]*process // by the ID of the Exec that was asked about
+	lastID uint64
+
+	mu       sync.Mutex
+	tasks    map[int]*process // by thread id
+	gate     *gate
+	stopping bool
+	result   Result
+	err      error
+}
+
+type process struct {
+	pid     int
+	program *program // the one that it executed, or else that of its parent
+	owns    bool     // it executed program itself
+	asked   *Exec    // what it is held for
+}
+
+type program struct {
+	id       uint64
+	file     string
+	started  time.Time
+	reported map[string]bool // guarded by tracer.mu
+}
+
+type answer struct {
+	id  uint64
+	yes bool
+}
+
+const traceOptions = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE |
+	unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL
+
+func ptrace(request, tid int, data uintptr) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, data, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// trace attaches to the stage and follows it, and all that it starts.
+func trace(stage int, caller *link, maxTasks int) (*tracer, error) {
+	t := &tracer{
+		caller: caller, command: stage, maxTasks: maxTasks, answers: make(chan answer, 64), done: make(chan struct{}),
+		held: map[uint64]*process{}, tasks: map[int]*process{stage: {pid: stage, program: &program{}}},
+	}
+	attached := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good: when the thread ends, the kernel kills the tracees
+		err := ptrace(unix.PTRACE_SEIZE, stage, traceOptions)
+		if attached <- err; err == nil {
+			t.loop()
+			close(t.done)
+		}
+	}()
+	if err := <-attached; err != nil {
+		return nil, fmt.Errorf("tracing the command (is kernel.yama.ptrace_scope above 1?): %w", err)
+	}
+	return t, nil
+}
+
+func (t *tracer) loop() {
+	for {
+		options := unix.WALL
+		if len(t.held) > 0 { // an answer cannot interrupt wait4
+			options |= unix.WNOHANG
+			t.takeAnswer(0)
+		}
+		var status unix.WaitStatus
+		tid, err := unix.Wait4(-1, &status, options, nil)
+		switch {
+		case errors.Is(err, unix.ECHILD):
+			return
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			t.fail(err)
+			return
+		case tid == 0:
+			t.takeAnswer(time.Millisecond)
+		case !status.Stopped():
+			t.exited(tid, status)
+		default:
+			// ESRCH: it was killed meanwhile, and wait4 will say so.
+			if err := ignore(t.stopped(tid, status), unix.ESRCH); err != nil {
+				t.fail(err)
+			}
+		}
+	}
+}
+
+// stopped resumes a thread, unless it must wait or die.
+func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
+	p, err := t.admit(tid)
+	if err != nil || p == nil {
+		_ = unix.Kill(tid, unix.SIGKILL)
+		return err
+	}
+	switch signal := status.StopSignal(); int(status >> 16) {
+	case 0:
+		return ptrace(unix.PTRACE_CONT, tid, uintptr(signal))
+	case unix.PTRACE_EVENT_STOP:
+		if signal != unix.SIGTRAP { // job control: it is to stay stopped
+			return ptrace(unix.PTRACE_LISTEN, tid, 0)
+		}
+	case unix.PTRACE_EVENT_EXEC:
+		return t.executed(p)
+	case unix.PTRACE_EVENT_SECCOMP:
+		if err := t.judgeSyscall(tid); err != nil {
+			return err
+		}
+	}
+	return ptrace(unix.PTRACE_CONT, tid, 0)
+}
+
+// admit returns the process of a thread, or nil if the sandbox is stopping. A
+// new thread is stopped before its first instruction, so none goes uncounted.
+func (t *tracer) admit(tid int) (*process, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stopping {
+		return nil, nil
+	}
+	if p := t.tasks[tid]; p != nil {
+		return p, nil
+	}
+	if t.maxTasks > 0 && len(t.tasks) >= t.maxTasks {
+		t.stopLocked(LimitProcesses)
+		return nil, nil
+	}
+	pid, parent, err := family(tid)
+	if err != nil {
+		return nil, err
+	}
+	p := t.tasks[pid]
+	if p == nil {
+		p = &process{pid: pid, program: &program{}}
+		if parent := t.tasks[parent]; parent != nil {
+			p.program = parent.program
+		}
+	}
+	t.tasks[tid] = p
+	return p, nil
+}
+
+func (t *tracer) exited(tid int, status unix.WaitStatus) {
+	t.mu.Lock()
+	p := t.tasks[tid]
+	delete(t.tasks, tid)
+	t.mu.Unlock()
+	if p == nil || p.pid != tid {
+		return
+	}
+	exit := Exit{Status: status.ExitStatus()}
+	if status.Signaled() {
+		exit.Status, exit.Signal = 128+int(status.Signal()), status.Signal()
+	}
+	if p.asked != nil {
+		delete(t.held, p.asked.ID)
+		p.asked.Verdict, p.asked.Reason = Refused, p.asked.Reason+": it ended before an answer came"
+		t.report(*p.asked)
+	}
+	t.ended(p, exit)
+	if tid == t.command {
+		t.mu.Lock()
+		t.result.Status, t.result.Signal = exit.Status, exit.Signal
+		t.mu.Unlock()
+		t.stop("")
+	}
+}
+
+func (t *tracer) ended(p *process, exit Exit) {
+	if p.owns {
+		exit.ID, exit.Duration = p.program.id, time.Since(p.program.started)
+		t.report(exit)
+	}
+}
+
+// report tells the caller, and stops the sandbox if it cannot.
+func (t *tracer) report(event Event) bool {
+	err := t.caller.send(message{Kind: msgEvent, Event: event})
+	if err != nil {
+		t.fail(errLinkLost)
+	}
+	return err == nil
+}
+
+func (t *tracer) setGate(g *gate) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.gate = g
+}
+
+// pids lists the processes that are alive.
+func (t *tracer) pids() (pids []int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tid, p := range t.tasks {
+		if p.pid == tid {
+			pids = append(pids, tid)
+		}
+	}
+	return pids
+}
+
+// stop kills every process, because of limit if it names one.
+func (t *tracer) stop(limit Limit) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stopLocked(limit)
+}
+
+func (t *tracer) stopLocked(limit Limit) {
+	if t.stopping {
+		return
+	}
+	t.stopping, t.result.Limit = true, limit
+	for tid := range t.tasks {
+		_ = unix.Kill(tid, unix.SIGKILL)
+	}
+}
+
+func (t *tracer) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err == nil {
+		t.err = err
+	}
+	t.stopLocked("")
+}
+
+func (t *tracer) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.err
+}
+
+// wait returns when every process is dead.
+func (t *tracer) wait() (Result, error) {
+	<-t.done
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.result, t.err
+}
