@@ -1,0 +1,133 @@
+package checkout
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const fetchAttempts = 3
+
+// fetch gets commits by id, with their history to depth. The token travels in
+// git's environment alone: not in an argument, a URL or a file.
+func (p *privateRepo) fetch(ctx context.Context, depth int, commits []string) error {
+	if p.pr.CloneURL == "" {
+		return fmt.Errorf("the checkout lacks commit %.12s or its history, and there is no repository to fetch it from", commits[0])
+	}
+	remote, err := url.Parse(p.pr.CloneURL)
+	if err != nil || remote.Scheme != "https" && remote.Scheme != "http" || remote.Host == "" || remote.User != nil {
+		return errors.New("the repository's clone URL must be an https URL without a user or password")
+	}
+	call := gitCall{
+		gitDir: p.dir,
+		args:   []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"},
+		env:    append(networkEnv(), "GIT_ALLOW_PROTOCOL="+remote.Scheme),
+		config: []setting{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}},
+	}
+	if !p.whole { // a depth would cut the history that the checkout has
+		call.args = append(call.args, "--depth="+strconv.Itoa(depth))
+	}
+	call.args = append(call.args, "--", p.pr.CloneURL)
+	for _, id := range slices.Compact(slices.Clone(commits)) {
+		call.args = append(call.args, id+":refs/fetched/"+id)
+	}
+	call.config = slices.Concat(call.config, p.networkConfig(ctx), []setting{
+		{"protocol.version", "2"},         // which serves any commit by id
+		{"http.followRedirects", "false"}, // git would send the token on to the new host
+		{"fetch.unpackLimit", "1"},
+		{"core.fsync", "none"},
+	})
+	if p.pr.Token != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + p.pr.Token))
+		call.config = append(call.config, setting{"http.extraHeader", "Authorization: Basic " + basic})
+	}
+	for attempt := 1; ; attempt++ {
+		_, err := p.git.output(ctx, call)
+		if err == nil {
+			return nil
+		}
+		remedy, transient := diagnose(err)
+		if !transient || attempt == fetchAttempts {
+			return fmt.Errorf("fetching commit %.12s from %s: %w%s", commits[len(commits)-1], p.pr.CloneURL, err, remedy)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(time.Duration(attempt) * 500 * time.Millisecond):
+		}
+	}
+}
+
+// diagnose reads what a failed fetch said.
+func diagnose(err error) (remedy string, transient bool) {
+	failure, ok := errors.AsType[*gitError](err)
+	if !ok {
+		return "", false
+	}
+	said := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(failure.stderr, phrase) })
+	}
+	switch {
+	case said("could not read Username", "Authentication failed", "error: 403", "not found"):
+		return "; the job's token needs the permission contents: read on this repository", false
+	case said("not our ref"):
+		return "; the commit is gone from the repository, so start the review again", false
+	case said("certificate"):
+		return "; name a private certificate authority in SSL_CERT_FILE", false
+	case said("error: 30"):
+		return "; a redirect is not followed, since it would be given the token", false
+	case said("unknown option"):
+		return "; fetching needs git 2.31 or later", false
+	}
+	return "", !said("No space left")
+}
+
+// networkEnv passes on how this machine reaches the network.
+func networkEnv() []string {
+	env := passOn(
+		"HTTPS_PROXY", "https_proxy", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy",
+		"GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_SSL_CERT", "GIT_SSL_KEY", "GIT_PROXY_SSL_CAINFO", "GIT_EXEC_PATH",
+	)
+	// What our own HTTP client heeds, git should too, under the names it knows.
+	for ours, gits := range map[string]string{"SSL_CERT_FILE": "GIT_SSL_CAINFO", "SSL_CERT_DIR": "GIT_SSL_CAPATH", "HTTP_PROXY": "http_proxy"} {
+		if value := os.Getenv(ours); value != "" && os.Getenv(gits) == "" {
+			env = append(env, gits+"="+value)
+		}
+	}
+	return env
+}
+
+func passOn(names ...string) []string {
+	var env []string
+	for _, name := range names {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// networkConfig returns the proxies and certificates in the user's and the
+// system's git configuration. The rest of it, with its helpers and rewritten
+// URLs, stays out.
+func (p *privateRepo) networkConfig(ctx context.Context) []setting {
+	listing, _ := p.git.output(ctx, gitCall{ // without them, the fetch says what is wrong
+		gitDir: p.dir,
+		args:   []string{"config", "-z", "--type=path", "--get-regexp", `^http\.(.*\.)?(proxy|proxyauthmethod|(proxy)?ssl(cainfo|capath|cert|key))$`},
+		env:    append([]string{"GIT_CONFIG_NOSYSTEM=0"}, passOn("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")...),
+	})
+	var settings []setting
+	for item := range strings.SplitSeq(listing, "\x00") {
+		if key, value, ok := strings.Cut(item, "\n"); ok {
+			settings = append(settings, setting{key, value})
+		}
+	}
+	return settings
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package checkout
+
+import "os/exec"
+
+func tieToUs(*exec.Cmd) (release func()) { return func() {} }
