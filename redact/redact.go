@@ -1,134 +1,112 @@
 // Package redact finds and masks secrets in a stream.
+//
+// Make a [Redactor], tell it the secrets that you know, and write through
+// [Redactor.NewWriter]. It masks those secrets in the forms in which programs
+// print them, and whatever matches gitleaks' rules or its own, also when that
+// is escaped, encoded or broken up by colour codes. A mask reads
+// [REDACTED:name].
+//
+// # Guarantees
+//
+// The output does not depend on how the input is split. Text without a secret
+// passes byte for byte, and a finished line passes at once unless it may begin
+// a longer secret. Memory is bounded and time is linear; text that would take
+// more work is withheld. Nothing in the text can switch scanning off.
+//
+// # Limits
+//
+// A secret that was encrypted, compressed, reversed or printed in small pieces
+// passes. Keep secrets away from untrusted code, and redact as a second line.
 package redact
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
-	"github.com/zricethezav/gitleaks/v8/detect"
+	"github.com/fumehood/fumehood/redact/internal/rules"
 )
 
-// ErrTooShort reports a secret so short or common that masking it would wreck a log.
-var ErrTooShort = errors.New("the value is too short or too common to mask")
-
-type secret struct{ name, form string }
-
-type state struct {
-	mu      sync.Mutex
-	secrets []secret
-	extra   []*detect.Detector
-}
-
-// Redactor masks secrets. It is safe for concurrent use.
+// Redactor masks secrets. It is safe for concurrent use, and what is added to
+// it applies at once to the writers that it has made.
 type Redactor struct {
-	*state
+	*knowledge
 	knownOnly bool
 }
 
+type knowledge struct {
+	mu       sync.Mutex
+	forms    []form
+	seen     map[string]bool // the forms' texts
+	extra    []*rules.Rule
+	matchers map[bool]*matcher // by knownOnly; dropped when anything is added
+}
+
 // New returns a Redactor with the built-in rules.
-func New() *Redactor { return &Redactor{state: &state{}} }
+func New() *Redactor {
+	return &Redactor{knowledge: &knowledge{seen: map[string]bool{}, matchers: map[bool]*matcher{}}}
+}
 
-// KnownOnly returns a live view of r without pattern rules.
-func (r *Redactor) KnownOnly() *Redactor { return &Redactor{r.state, true} }
+// KnownOnly returns a live view of r that has its known secrets and no rules.
+func (r *Redactor) KnownOnly() *Redactor { return &Redactor{r.knowledge, true} }
 
-// AddRules adds rules in gitleaks' TOML format.
+// AddRules adds rules in gitleaks' TOML format. Their allowlists apply to them
+// alone, and only those that go by the match or the secret.
 func (r *Redactor) AddRules(toml []byte) error {
-	cfg, err := gitleaksConfig(toml)
+	more, err := rules.Parse(toml)
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.extra = append(r.extra, detect.NewDetector(cfg))
+	r.extra = append(r.extra, more...)
+	clear(r.matchers)
 	return nil
 }
 
-// AddSecret makes value a known secret, masked under name.
-func (r *Redactor) AddSecret(name, value string) error {
-	if value = strings.TrimSpace(value); len(value) < 6 {
-		return ErrTooShort
+func (r *Redactor) matcher() *matcher {
+	var builtin []*rules.Rule
+	if !r.knownOnly {
+		builtin = rules.Builtin() // slow the first time, so not under the lock
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) < 6 {
-			continue
+	m := r.matchers[r.knownOnly]
+	if m == nil {
+		if builtin != nil {
+			builtin = slices.Concat(builtin, r.extra)
 		}
-		b := []byte(line)
-		for _, form := range []string{line, base64.StdEncoding.EncodeToString(b[:len(b)/3*3]), hex.EncodeToString(b), url.QueryEscape(line)} {
-			r.secrets = append(r.secrets, secret{name, form})
-		}
+		m = newMatcher(r.forms, builtin)
+		r.matchers[r.knownOnly] = m
 	}
-	return nil
-}
-
-// AddEnviron adds the variables whose names mark them as secrets, and returns the names.
-func (r *Redactor) AddEnviron(environ []string) []string {
-	var names []string
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		for _, suffix := range []string{"TOKEN", "SECRET", "PASSWORD", "_KEY"} {
-			if strings.HasSuffix(name, suffix) && r.AddSecret(name, value) == nil {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+	return m
 }
 
 // Option adjusts one scan.
-type Option func(*options)
-
-type options struct {
-	path      string
-	onFinding func(Finding)
-}
+type Option func(*Writer)
 
 // WithPath names the file being scanned, for the rules that need a path.
-func WithPath(path string) Option { return func(o *options) { o.path = path } }
+func WithPath(path string) Option { return func(w *Writer) { w.path = path } }
 
 // OnFinding calls report for each secret, in order.
-func OnFinding(report func(Finding)) Option { return func(o *options) { o.onFinding = report } }
+func OnFinding(report func(Finding)) Option {
+	return func(w *Writer) { w.reports = append(w.reports, report) }
+}
 
 // Redact masks the secrets in s.
 func (r *Redactor) Redact(s string, opts ...Option) (Text, []Finding) {
-	var o options
-	for _, opt := range opts {
-		opt(&o)
-	}
-	r.mu.Lock()
-	secrets, detectors := r.secrets, r.extra
-	r.mu.Unlock()
-	var findings []Finding
-	mask := func(value, rule string, known bool) {
-		if before, _, ok := strings.Cut(s, value); ok && value != "" {
-			findings = append(findings, Finding{rule, known, 1 + strings.Count(before, "\n"), len(before) - strings.LastIndexByte(before, '\n')})
-			s = strings.ReplaceAll(s, value, "[REDACTED:"+rule+"]")
-		}
-	}
-	for _, k := range secrets {
-		mask(k.form, k.name, true)
-	}
-	if d, err := detector(); err == nil && !r.knownOnly {
-		for _, d := range append([]*detect.Detector{d}, detectors...) {
-			for _, f := range d.DetectString(s) {
-				mask(f.Secret, f.RuleID, false)
-			}
-		}
-	}
-	for _, f := range findings {
-		if o.onFinding != nil {
-			o.onFinding(f)
-		}
-	}
-	return Text{s}, findings
+	var (
+		out      strings.Builder
+		findings []Finding
+	)
+	w := r.NewWriter(&out, opts...)
+	OnFinding(func(f Finding) { findings = append(findings, f) })(w)
+	_, _ = w.Write([]byte(s)) // a Builder cannot fail
+	_ = w.Close()
+	return Text{out.String()}, findings
 }
 
 // Sprintf formats and redacts.
@@ -137,44 +115,24 @@ func (r *Redactor) Sprintf(format string, args ...any) Text {
 	return text
 }
 
-// Scan reads src to its end and returns where its secrets are.
-func (r *Redactor) Scan(src io.Reader, opts ...Option) ([]Finding, error) {
-	data, err := io.ReadAll(src)
-	_, findings := r.Redact(string(data), opts...)
-	return findings, err
-}
+// Unscanned is the rule of a finding that stands for withheld text.
+const Unscanned = "unscanned"
 
-// Writer redacts a stream. Close flushes it.
-type Writer struct {
-	r       *Redactor
-	sink    func(Text) error
-	opts    []Option
-	pending []byte
-}
+// ErrUnscanned reports text that would have taken too much work to scan.
+var ErrUnscanned = errors.New("a part of the text is too costly to scan")
 
-// NewWriter returns a Writer that passes redacted bytes to dst.
-func (r *Redactor) NewWriter(dst io.Writer, opts ...Option) *Writer {
-	return r.NewTextWriter(func(t Text) error { _, err := io.WriteString(dst, t.s); return err }, opts...)
-}
-
-// NewTextWriter returns a Writer that passes redacted pieces to sink.
-func (r *Redactor) NewTextWriter(sink func(Text) error, opts ...Option) *Writer {
-	return &Writer{r: r, sink: sink, opts: opts}
-}
-
-func (w *Writer) Write(p []byte) (int, error) {
-	w.pending = append(w.pending, p...)
-	return len(p), w.flush(bytes.LastIndexByte(w.pending, '\n') + 1)
-}
-
-// Close flushes what is held back. It does not close the destination.
-func (w *Writer) Close() error { return w.flush(len(w.pending)) }
-
-func (w *Writer) flush(n int) error {
-	if n == 0 {
-		return nil
-	}
-	text, _ := w.r.Redact(string(w.pending[:n]), w.opts...)
-	w.pending = w.pending[n:]
-	return w.sink(text)
+// Scan reads src to its end and returns where its secrets are. The error is
+// that of src, or [ErrUnscanned].
+func (r *Redactor) Scan(src io.Reader, opts ...Option) (findings []Finding, err error) {
+	w := r.NewWriter(io.Discard, opts...)
+	OnFinding(func(f Finding) {
+		if f.Rule == Unscanned && !f.Known {
+			err = fmt.Errorf("line %d: %w", f.Line, ErrUnscanned)
+		} else {
+			findings = append(findings, f)
+		}
+	})(w)
+	_, readErr := w.ReadFrom(src)
+	closeErr := w.Close()
+	return findings, errors.Join(readErr, closeErr, err)
 }

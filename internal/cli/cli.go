@@ -65,6 +65,8 @@ Start with "fumehood demo", which needs no account, key or network.`,
 		return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
 	})
 	root.AddCommand(
+		a.redactCommand(),
+		a.scanCommand(),
 		a.auditCommand(),
 		versionCommand(),
 	)

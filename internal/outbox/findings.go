@@ -1,0 +1,119 @@
+package outbox
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/redact"
+)
+
+const maxFindings = 500
+
+// Side is the version of a file in which a finding's lines are counted.
+type Side string
+
+// The sides of a diff.
+const (
+	Left  Side = "LEFT"  // before the change
+	Right Side = "RIGHT" // after it
+)
+
+// Finding is a remark on some lines of a file.
+type Finding struct {
+	Path      redact.Text `json:"path"`
+	Line      int         `json:"line,omitempty"`       // the last line; 0 for the whole file
+	StartLine int         `json:"start_line,omitempty"` // 0 unless it is before Line
+	Side      Side        `json:"side"`
+	Body      redact.Text `json:"body"`
+}
+
+// Place returns the finding's place as in "main.go:10-12".
+func (f Finding) Place() string {
+	switch {
+	case f.Line == 0:
+		return f.Path.String()
+	case f.StartLine == 0:
+		return fmt.Sprintf("%s:%d", f.Path, f.Line)
+	}
+	return fmt.Sprintf("%s:%d-%d", f.Path, f.StartLine, f.Line)
+}
+
+func (in *inspection) findings(drafts []DraftFinding, workspace string) []Finding {
+	var findings []Finding
+	seen, size := map[string]bool{}, 0
+	for i, draft := range drafts {
+		if size += len(draft.Path) + len(draft.Body); len(findings) == maxFindings || size > maxTextBytes {
+			in.omit(fmt.Sprintf("the last %d findings", len(drafts)-i), "a review may have at most %d, of 1 MiB together", maxFindings)
+			break
+		}
+		f, problem := in.finding(draft, workspace)
+		if problem != "" {
+			in.omit(strings.TrimSuffix("a finding on "+f.Place(), " on "), "%s", problem)
+		} else if key := f.Place() + "\x00" + string(f.Side) + f.Body.String(); !seen[key] {
+			seen[key], findings = true, append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (in *inspection) finding(draft DraftFinding, workspace string) (f Finding, problem string) {
+	const where = "a finding"
+	f.Body = in.markdown(where, draft.Body)
+	name := in.redact(where, strings.TrimSpace(draft.Path)).String()
+	if len(name) > maxPathBytes {
+		return f, "its path is too long"
+	}
+	if name != "" {
+		name = path.Clean(name)
+	}
+	if workspace != "" {
+		name = strings.TrimPrefix(name, strings.TrimSuffix(workspace, "/")+"/")
+	}
+	f.Path = in.redact(where, name)
+	in.pass(f.Path.String())
+
+	first, last := cmp.Or(draft.StartLine, draft.Line), cmp.Or(draft.Line, draft.StartLine)
+	if f.Line = max(first, last); first != last {
+		f.StartLine = min(first, last)
+	}
+	f.Side = Side(cmp.Or(strings.ToUpper(strings.TrimSpace(draft.Side)), string(Right)))
+	switch {
+	case name == "":
+		return Finding{}, "it has no path"
+	case f.Body.String() == "":
+		return f, "it has no body"
+	case first < 0 || last < 0:
+		return f, "its line is not a line number"
+	case f.Side != Left && f.Side != Right:
+		return f, "its side is neither LEFT nor RIGHT"
+	}
+	return f, ""
+}
+
+// MapLines moves findings made on a merge commit to the head's lines. toHead
+// reports false for a line that the head lacks; such a finding becomes one on
+// the whole file, and says where it was.
+func (r *Review) MapLines(toHead func(path string, line int) (int, bool)) {
+	r.findings = slices.Clone(r.findings)
+	for i, f := range r.findings {
+		if f.Side != Right || f.Line == 0 {
+			continue
+		}
+		start := cmp.Or(f.StartLine, f.Line)
+		first, hasFirst := toHead(f.Path.String(), start)
+		last, hasLast := toHead(f.Path.String(), f.Line)
+		switch {
+		case !hasFirst || !hasLast || last-first != f.Line-start:
+			f.Body = r.checker.Redactor.Sprintf("At line %d of the merge commit:\n\n%s", start, f.Body)
+			f.StartLine, f.Line = 0, 0
+		case f.StartLine != 0:
+			f.StartLine, f.Line = first, last
+		default:
+			f.Line = last
+		}
+		r.findings[i] = f
+	}
+}

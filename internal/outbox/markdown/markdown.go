@@ -1,0 +1,84 @@
+// Package markdown makes untrusted Markdown safe to show on GitHub.
+//
+// It parses the text and writes the tree out again in a small dialect: closed
+// fences, explicit links, no HTML, no definitions, and an escape on whatever
+// else could be markup. Nothing of the source is passed through, so a corner
+// in which GitHub's parser differs from ours is not there to be found.
+package markdown
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+)
+
+// Document is rewritten Markdown.
+type Document struct {
+	Source string
+	// Shown is the text that a reader of the input would see: markup gone,
+	// entities decoded, one block after another.
+	Shown string
+}
+
+var sharedParser = sync.OnceValue(func() parser.Parser {
+	return goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough, extension.Linkify)).Parser()
+})
+
+// Rewrite returns source with no image, HTML, hidden text, mention, reference
+// to another repository, or live link that links does not allow.
+//
+// If mask is not nil, it gets the shown text of each block; a block whose text
+// it changes is replaced by that text.
+func Rewrite(source string, links Links, mask func(shown string) string) Document {
+	w := &writer{source: []byte(source), links: links, mask: mask, room: 4*len(source) + 64<<10}
+	if code, ok := soleCodeBlock(source); ok {
+		return w.document(w.code("", code))
+	}
+	if !tooIntricate(source) {
+		if out := w.blocks(sharedParser().Parse(text.NewReader(w.source)), 0, false); !w.overflowed() {
+			return w.document(out)
+		}
+	}
+	w.shown.Reset()
+	return w.document(w.code("", source))
+}
+
+// writer holds the state of one Rewrite.
+type writer struct {
+	source []byte
+	links  Links
+	mask   func(string) string
+	shown  strings.Builder
+	room   int // bytes left for what a short source can repeat: link targets and indentation
+}
+
+func (w *writer) overflowed() bool { return w.room < 0 }
+
+func (w *writer) document(source string) Document {
+	return Document{Source: source, Shown: w.shown.String()}
+}
+
+// show records a block's shown text, and returns its replacement if it has one.
+func (w *writer) show(shown string) (masked string, changed bool) {
+	masked = shown
+	if w.mask != nil {
+		masked = w.mask(shown)
+	}
+	w.shown.WriteString(masked + "\n")
+	return masked, masked != shown
+}
+
+// soleCodeBlock recognises what CodeBlock wrote, which needs no parsing
+// however intricate its content.
+func soleCodeBlock(source string) (code string, ok bool) {
+	first, last := strings.IndexByte(source, '\n'), strings.LastIndexByte(source, '\n')
+	if first < 0 || source[0] != '`' {
+		return "", false
+	}
+	code = source[first+1 : last+1]
+	return code, CodeBlock("", code) == source
+}

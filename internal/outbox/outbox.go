@@ -1,0 +1,148 @@
+// Package outbox turns what an agent left behind into one checked Review.
+//
+// Nothing that comes in is trusted. Only Checker makes a Review, and each of
+// its texts has been redacted, as source and as rendered, and rewritten as
+// safe Markdown.
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/fumehood/fumehood/internal/outbox/markdown"
+	"github.com/fumehood/fumehood/redact"
+)
+
+// The names in an outbox, and in a result directory.
+const (
+	reviewFile   = "review.md"
+	findingsFile = "findings.json"
+	filesDir     = "files"
+)
+
+// OnSecret says what a secret in the outbox leads to.
+type OnSecret string
+
+// The values of OnSecret. Any other means Auto.
+const (
+	Auto   OnSecret = "auto"   // a known secret blocks the review; a pattern's match is masked
+	Block  OnSecret = "block"  // either blocks it
+	Redact OnSecret = "redact" // either is masked
+)
+
+// Checker holds the rules by which reviews are checked.
+type Checker struct {
+	Redactor      *redact.Redactor
+	OnSecret      OnSecret
+	RepositoryURL string   // links into it stay live
+	LinkHosts     []string // and those to these hosts
+}
+
+// Source is all that an agent said.
+type Source struct {
+	Outbox    *os.Root // no process may be left that can change it
+	Drafts    []Draft
+	Answer    string // stands in when neither review.md nor a draft has text
+	Workspace string // the agent's working directory, for findings with absolute paths
+}
+
+// Draft is a comment or review that the agent tried to post itself.
+type Draft struct {
+	Body     string
+	Findings []DraftFinding
+}
+
+// DraftFinding is an unchecked Finding.
+type DraftFinding struct {
+	Path            string
+	Line, StartLine int
+	Side            string
+	Body            string
+}
+
+// Blocked is the error for an outbox that holds a secret which OnSecret does
+// not allow to be masked. Nothing of that outbox may be published.
+type Blocked struct {
+	Secret string      // the name of a known secret, or a rule's id
+	Known  bool        // whether it is a known secret
+	Where  redact.Text // such as "review.md"
+}
+
+func (b *Blocked) Error() string {
+	if b.Known {
+		return fmt.Sprintf("%s holds the secret %s, so nothing was published", b.Where, b.Secret)
+	}
+	return fmt.Sprintf("%s holds what looks like a secret (rule %s), so nothing was published", b.Where, b.Secret)
+}
+
+// Check reads and checks src. The error is a *Blocked, a *TooLarge, or says why
+// the check could not be completed.
+func (c Checker) Check(ctx context.Context, src Source) (*Review, error) {
+	return c.check(ctx, src, true)
+}
+
+// CheckSaved checks a result directory as if an agent had written it. A review
+// that Save wrote comes back unchanged.
+func (c Checker) CheckSaved(ctx context.Context, dir string) (*Review, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, fmt.Errorf("reading the result directory: %w", err)
+	}
+	defer root.Close()
+	return c.check(ctx, Source{Outbox: root}, false)
+}
+
+func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Review, error) {
+	in := c.newInspection(ctx)
+	left, err := in.read(src.Outbox, noteStrays)
+	if err != nil {
+		return nil, err
+	}
+	text, findings := []string{left.review}, in.parseFindings(left.findings)
+	for _, draft := range src.Drafts {
+		text, findings = append(text, draft.Body), append(findings, draft.Findings...)
+	}
+
+	review := &Review{checker: c}
+	review.text = in.text(text, src.Answer)
+	review.findings = in.findings(findings, src.Workspace)
+	review.artifacts = in.artifacts(src.Outbox, left.filesDir)
+	if err := in.finish(); err != nil {
+		return nil, err
+	}
+	review.masks, review.omissions = in.masks, in.omissions
+	return review, nil
+}
+
+// text makes one text of the parts that differ, or else of the fallback.
+func (in *inspection) text(parts []string, fallback string) redact.Text {
+	var kept []string
+	seen, size := map[string]bool{"": true}, 0
+	add := func(where, part string) {
+		if size += len(part); size > maxTextBytes {
+			in.fail(&TooLarge{What: "the review's text", Limit: "1 MiB"})
+			return
+		}
+		// Each part alone, so that an open fence in one does not swallow the next.
+		if safe := in.markdown(where, part).String(); !seen[safe] {
+			seen[safe], kept = true, append(kept, safe)
+		}
+	}
+	add(reviewFile, parts[0])
+	for _, part := range parts[1:] {
+		add("a comment that the agent drafted", part)
+	}
+	if len(kept) == 0 {
+		add("the agent's answer", fallback)
+	}
+	return in.markdown(reviewFile, strings.Join(kept, "\n\n"))
+}
+
+// Code returns any text as inline code that cannot end early, hide anything or
+// notify anyone. It does not redact.
+func Code(text string) string { return markdown.Code(text) }
+
+// CodeInCell is Code for a cell of a table.
+func CodeInCell(text string) string { return markdown.CodeInCell(text) }

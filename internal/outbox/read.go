@@ -1,0 +1,157 @@
+package outbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/fumehood/fumehood/internal/textfile"
+)
+
+const (
+	maxTextBytes = 1 << 20 // of the review's text, and of all findings
+	maxEntries   = 1000    // in files/, directories included
+)
+
+// TooLarge is the error for an outbox whose text passes a limit.
+type TooLarge struct{ What, Limit string }
+
+func (e *TooLarge) Error() string {
+	return fmt.Sprintf("%s is larger than %s, so nothing was published; long output belongs in %s/", e.What, e.Limit, filesDir)
+}
+
+var errTooLarge = errors.New("it is too large")
+
+// contents is the top of an outbox.
+type contents struct {
+	review, findings string
+	filesDir         string // as spelled; empty if there is none
+}
+
+func (in *inspection) read(root *os.Root, noteStrays bool) (left contents, err error) {
+	if root == nil {
+		return left, nil
+	}
+	names, err := list(root, ".", maxEntries)
+	if errors.Is(err, errTooLarge) {
+		return left, &TooLarge{What: "the outbox", Limit: fmt.Sprint(maxEntries, " entries")}
+	} else if err != nil {
+		return left, fmt.Errorf("reading the outbox: %w", err)
+	}
+	// take prefers the exact name, but accepts REVIEW.md.
+	take := func(want string) (name string) {
+		i := slices.Index(names, want)
+		if i < 0 {
+			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, want) })
+		}
+		if i >= 0 {
+			name, names = names[i], slices.Delete(names, i, i+1)
+		}
+		return name
+	}
+	left = contents{in.readText(root, take(reviewFile)), in.readText(root, take(findingsFile)), take(filesDir)}
+	if noteStrays {
+		for _, name := range names {
+			in.omit(name, "only %s, %s and %s/ are read", reviewFile, findingsFile, filesDir)
+		}
+	}
+	return left, nil
+}
+
+func (in *inspection) readText(root *os.Root, name string) string {
+	if name == "" {
+		return ""
+	}
+	raw, err := readFile(root, name, maxTextBytes)
+	switch {
+	case errors.Is(err, errTooLarge):
+		in.fail(&TooLarge{What: name, Limit: "1 MiB"})
+	case err != nil:
+		in.omit(name, "%v", err)
+	}
+	in.screen(name, raw)
+	text, err := textfile.Decode(raw)
+	if err != nil { // a stray byte, as from `head -c`, does not cost the review
+		text, err = textfile.Decode(bytes.ToValidUTF8(raw, []byte("\ufffd")))
+	}
+	if err != nil {
+		in.omit(name, "%v", err)
+	}
+	return string(text)
+}
+
+// open opens a file or directory that is no link, and never waits on a FIFO.
+// Root alone would follow a link that stays inside it.
+func open(root *os.Root, name string, kind fs.FileMode) (*os.File, error) {
+	before, err := root.Lstat(name)
+	switch {
+	case err != nil:
+		return nil, cause(err)
+	case before.Mode().Type() == fs.ModeSymlink:
+		return nil, errors.New("it is a symbolic link, which is never followed")
+	case before.Mode().Type() != kind && kind.IsDir():
+		return nil, errors.New("it is not a directory")
+	case before.Mode().Type() != kind:
+		return nil, errors.New("it is not a regular file")
+	}
+	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, cause(err)
+	}
+	if after, err := file.Stat(); err != nil || !os.SameFile(before, after) {
+		file.Close()
+		return nil, errors.New("it changed while it was opened")
+	}
+	return file, nil
+}
+
+// cause drops the path from an error, for a message that names the file itself.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func readFile(root *os.Root, name string, limit int64) ([]byte, error) {
+	file, err := open(root, name, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, errTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	switch {
+	case err != nil:
+		return nil, cause(err)
+	case int64(len(data)) > limit:
+		return nil, errTooLarge
+	}
+	return data, nil
+}
+
+// list returns the sorted names in a directory that has at most limit.
+func list(root *os.Root, name string, limit int) ([]string, error) {
+	dir, err := open(root, name, fs.ModeDir)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(limit + 1)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, cause(err)
+	case len(names) > limit:
+		return nil, errTooLarge
+	}
+	slices.Sort(names)
+	return names, nil
+}

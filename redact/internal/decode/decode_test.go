@@ -1,0 +1,36 @@
+package decode
+
+import (
+	"slices"
+	"testing"
+)
+
+// FuzzViews checks that every byte of a view leads back into its source, and
+// that the vector code agrees with the portable code.
+func FuzzViews(f *testing.F) {
+	f.Add([]byte("a\\n%41&amp;\x1b[0m\\ud83d\\ude00 aGVsbG8gd29ybGQsIGhlbGxv\naGVsbG8= 68656c6c6f20776f726c642c2068\n00000000: 6162 6364  abcd\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var (
+			v     View
+			marks Marks
+		)
+		marks.Survey(text)
+		portable := make([]markWord, (len(text)+63)/64)
+		if classifyPortable(text, portable); !slices.Equal(portable, marks.words[:len(portable)]) {
+			t.Fatal("the two classifiers differ")
+		}
+		undump := func(text []byte, _ *Marks) bool { return v.Undump(text) }
+		for i, step := range []func([]byte, *Marks) bool{v.Unescape, v.Unwrap, v.DecodeRuns, undump} {
+			if !step(text, &marks) {
+				continue
+			}
+			for pos, last := 0, 0; pos < len(v.Text); pos++ {
+				from, to := v.Source(pos, pos+1)
+				if from < last || to <= from || to > len(text) {
+					t.Fatalf("step %d: byte %d of %q comes from %d:%d", i, pos, v.Text, from, to)
+				}
+				last = from
+			}
+		}
+	})
+}

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package decode
+
+func classify(text []byte, words []markWord) { classifyPortable(text, words) }

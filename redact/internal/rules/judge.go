@@ -1,0 +1,165 @@
+package rules
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fumehood/fumehood/redact/internal/literal"
+	"github.com/fumehood/fumehood/redact/internal/pattern"
+)
+
+// An excuse is an allowlist that goes by the match. Those that go by the line
+// or the path are ignored: whoever writes the text chooses these.
+type excuse struct {
+	patterns  []*pattern.Pattern
+	onMatch   bool // rather than on the secret
+	needsBoth bool // a pattern and a stop word
+	stopWords []string
+	stopSet   func() *literal.Set
+}
+
+func (r *Rule) excusesOf(allowlists []allowlist) (excuses []excuse) {
+	for _, a := range allowlists {
+		all := strings.EqualFold(a.Condition, "and")
+		if a.RegexTarget == "line" || (all && len(a.Paths)+len(a.Commits) > 0) {
+			continue
+		}
+		e := excuse{onMatch: a.RegexTarget == "match", needsBoth: all && len(a.Regexes) > 0 && len(a.StopWords) > 0}
+		for _, expression := range a.Regexes {
+			e.patterns = append(e.patterns, mustCompile(expression))
+		}
+		if r.Generic || !r.builtin {
+			for _, word := range a.StopWords {
+				if len(word) >= literal.MinKey {
+					e.stopWords = append(e.stopWords, strings.ToLower(word))
+				}
+			}
+			e.stopSet = sync.OnceValue(func() *literal.Set { return literal.NewSet(e.stopWords) })
+		}
+		excuses = append(excuses, e)
+	}
+	return excuses
+}
+
+// mustCompile compiles an allowlist's expression, for which ^ and $ must keep
+// referring to the whole text.
+func mustCompile(expression string) *pattern.Pattern {
+	p, err := pattern.CompileForValue(expression)
+	if err != nil {
+		panic("redact: an allowlist that was checked does not compile: " + err.Error())
+	}
+	return p
+}
+
+// harmlessName matches what stands before a value that only looks like a key.
+var harmlessName = sync.OnceValue(func() *pattern.Pattern {
+	return mustCompile(`(?i)(?:` +
+		`(?:cache|restore|idempotency|partition|sort|dedup(?:lication)?)[\w .-]{0,24}keys?|` +
+		`(?:page|pagination|continuation|next|cursor|sync)[_-]?token|` +
+		`(?:commit|sha(?:1|256|512)?|revision|digest|checksum|fingerprint)|` +
+		` h1` + // go.sum
+		`)["']?[ \t]*[:=][ \t"']*$`)
+})
+
+// harmlessValue matches cache keys, and the versions in a list of dependencies.
+var harmlessValue = sync.OnceValue(func() *pattern.Pattern {
+	return mustCompile(`^(?:(?:Linux|macOS|Windows|setup-[a-z]+|node-cache)-|v?\d+\.\d+\.\d+(?:[-=.][\w.=-]*)?$)`)
+})
+
+var endsInMask = sync.OnceValue(func() *pattern.Pattern { return mustCompile(`\[REDACTED:[^\]\s]+\]["']?$`) })
+
+// lookBack is how much of the text before a secret can bear on it.
+const lookBack = 2048
+
+// Accepts reports whether a match in text is a secret. The work is charged to
+// m; if that runs out, the answer is void.
+func (r *Rule) Accepts(m *pattern.Machine, text []byte, match pattern.Match) bool {
+	secret := text[match.SecretStart:match.SecretEnd]
+	m.Budget -= 2 * len(secret)
+	if len(secret) == 0 || (r.Entropy > 0 && entropy(secret) <= r.Entropy) || (r.ID == genericSecret && !looksRandom(secret)) {
+		return false
+	}
+	start := match.Start
+	for r.Generic && start > max(match.Start-50, 0) && isNameByte(text[start-1]) {
+		start--
+	}
+	// What a random value happens to contain is no excuse.
+	name, whole := text[start:match.SecretStart], text[start:match.End]
+	random := r.Generic && looksRandom(secret)
+	for _, e := range r.Compiled().excuses {
+		subject := secret
+		if e.onMatch && random {
+			subject = name
+		} else if e.onMatch {
+			subject = whole
+		}
+		matches := slices.ContainsFunc(e.patterns, func(p *pattern.Pattern) bool { return m.Contains(p, subject) })
+		stops := !random && (!matches || e.needsBoth) && e.hasStopWord(secret)
+		if (matches && stops) || (!e.needsBoth && (matches || stops)) {
+			return false
+		}
+	}
+	return !r.Waives(m, text[max(0, match.SecretStart-lookBack):match.SecretStart], secret)
+}
+
+// Waives reports whether a match is among the deliberate exceptions to
+// gitleaks' rules that docs/redaction.md lists.
+func (r *Rule) Waives(m *pattern.Machine, before, secret []byte) bool {
+	switch {
+	case bytes.Contains(secret, []byte("[REDACTED:")) && m.Contains(endsInMask(), secret):
+		return true
+	case r.Generic:
+		return m.Contains(harmlessValue(), secret) || m.Contains(harmlessName(), before[max(0, len(before)-48):])
+	case r.builtin && r.ID == curlUser:
+		return !isCurlUser(before, secret)
+	}
+	return false
+}
+
+func (e excuse) hasStopWord(secret []byte) bool {
+	return len(e.stopWords) > 0 && slices.ContainsFunc(e.stopSet().Find(secret, nil), func(hit literal.Hit) bool {
+		return literal.HasPrefixFold(secret[hit.Pos:], e.stopWords[hit.Key])
+	})
+}
+
+func isDigit(b byte) bool    { return b-'0' < 10 }
+func isLetter(b byte) bool   { return (b|0x20)-'a' < 26 }
+func isNameByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '.' || b == '-' }
+
+// looksRandom reports whether a value has a long stretch in which letters and
+// digits alternate more than they do in any name.
+func looksRandom(value []byte) bool {
+	length, changes := 0, 0
+	for i, b := range value {
+		if !isLetter(b) && !isDigit(b) {
+			length, changes = 0, 0
+			continue
+		}
+		if length++; length > 1 && isDigit(b) != isDigit(value[i-1]) {
+			changes++
+		}
+		if length >= 12 && changes >= 5 {
+			return true
+		}
+	}
+	return false
+}
+
+// entropy is Shannon's, in bits for each byte.
+func entropy(value []byte) (bits float64) {
+	var counts [256]int32
+	for _, b := range value {
+		counts[b]++
+	}
+	for _, b := range value {
+		if share := float64(counts[b]) / float64(len(value)); share > 0 {
+			bits -= share * math.Log2(share)
+			counts[b] = 0
+		}
+	}
+	// Gitleaks adds in random order, so at a rule's very threshold it may go either way.
+	return bits + 1e-9
+}

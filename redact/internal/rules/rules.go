@@ -1,0 +1,177 @@
+// Package rules loads rules in gitleaks' TOML, and adapts gitleaks' own to text
+// that an attacker wrote.
+package rules
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/zricethezav/gitleaks/v8/config"
+
+	"github.com/fumehood/fumehood/redact/internal/literal"
+	"github.com/fumehood/fumehood/redact/internal/pattern"
+)
+
+// Rule is one pattern for a secret.
+type Rule struct {
+	ID string
+	// Keywords are in lower case. A rule without any is tried on every line.
+	Keywords []string
+	// Generic is set for a rule that goes by a value's name, not its format.
+	Generic bool
+	// Compiled is made on first use: most logs meet few rules.
+	Compiled func() *Compiled
+
+	source
+	builtin bool
+	path    func() *regexp.Regexp
+}
+
+// Compiled is a rule's expression, ready to run.
+type Compiled struct {
+	*pattern.Pattern
+	// Offsets says, for each keyword, how far before it a match can start. If
+	// it is nil, the line that has a keyword must be searched.
+	Offsets [][]int
+
+	excuses []excuse
+}
+
+type file struct {
+	Rules      []source
+	AllowList  *allowlist
+	Allowlists []allowlist
+}
+
+type source struct {
+	ID, Regex, Path string
+	SecretGroup     int
+	Entropy         float64
+	Keywords        []string
+	AllowList       *allowlist
+	Allowlists      []allowlist
+	SkipReport      bool
+}
+
+type allowlist struct {
+	Condition, RegexTarget                          string
+	Regexes, StopWords, Paths, Commits, TargetRules []string
+}
+
+//go:embed own.toml
+var own []byte
+
+// Builtin returns Fumehood's rules and gitleaks'.
+var Builtin = sync.OnceValue(func() []*Rule {
+	var ours, theirs file
+	if err := errors.Join(toml.Unmarshal(own, &ours), toml.Unmarshal([]byte(config.DefaultConfig), &theirs)); err != nil {
+		panic("redact: the built-in rules do not parse: " + err.Error())
+	}
+	theirs.Rules = append(theirs.Rules, ours.Rules...)
+	harden(&theirs)
+	return theirs.rules(true)
+})
+
+// Parse reads more rules.
+func Parse(text []byte) ([]*Rule, error) {
+	var f file
+	if err := toml.Unmarshal(text, &f); err != nil {
+		// The decoder's own message can quote the file, which may hold a secret.
+		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := at.Position()
+			return nil, fmt.Errorf("line %d, column %d is not valid in gitleaks' TOML", line, column)
+		}
+		return nil, errors.New("it is not in gitleaks' TOML format")
+	}
+	for i, s := range f.Rules {
+		if err := s.check(f.allowlistsOf(s)); err != nil {
+			return nil, fmt.Errorf("rule %d: %w", i+1, err)
+		}
+	}
+	rules := f.rules(false)
+	if len(rules) == 0 {
+		return nil, errors.New("it has no [[rules]] with a regex")
+	}
+	return rules, nil
+}
+
+func (s source) check(allowlists []allowlist) error {
+	if strings.TrimSpace(s.ID) == "" {
+		return errors.New("it has no id")
+	}
+	if _, err := pattern.Compile(s.Regex, max(s.SecretGroup, 0)); err != nil {
+		return fmt.Errorf("%s: %w", s.ID, err)
+	}
+	expressions := []string{s.Path}
+	for _, a := range allowlists {
+		expressions = append(expressions, a.Regexes...)
+	}
+	for _, expression := range expressions {
+		if _, err := regexp.Compile(expression); err != nil {
+			return fmt.Errorf("%s: %w", s.ID, err)
+		}
+	}
+	return nil
+}
+
+func (f file) allowlistsOf(s source) []allowlist {
+	all := slices.Concat(s.Allowlists, f.Allowlists)
+	for _, single := range []*allowlist{s.AllowList, f.AllowList} {
+		if single != nil {
+			all = append(all, *single)
+		}
+	}
+	return slices.DeleteFunc(all, func(a allowlist) bool { return len(a.TargetRules) > 0 && !slices.Contains(a.TargetRules, s.ID) })
+}
+
+func (f file) rules(builtin bool) (rules []*Rule) {
+	for _, s := range f.Rules {
+		if s.Regex == "" || s.SkipReport {
+			continue
+		}
+		r := &Rule{ID: s.ID, source: s, builtin: builtin, Generic: builtin && strings.HasPrefix(s.ID, "generic-")}
+		if !slices.ContainsFunc(s.Keywords, func(k string) bool { return len(k) < literal.MinKey }) {
+			for _, keyword := range s.Keywords {
+				r.Keywords = append(r.Keywords, strings.ToLower(keyword))
+			}
+		}
+		r.path = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s.Path) })
+		r.Compiled = sync.OnceValue(func() *Compiled { return r.compile(f.allowlistsOf(s)) })
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+// namePrefix lets a rule's match begin with the whole name around its keyword.
+// It changes no secret, and would be tried from every byte.
+const namePrefix = `[\w.-]{0,50}?`
+
+func (r *Rule) compile(allowlists []allowlist) *Compiled {
+	expression := r.Regex
+	if r.builtin {
+		expression = strings.ReplaceAll(expression, namePrefix, "")
+	}
+	p, err := pattern.Compile(expression, r.SecretGroup)
+	if err != nil {
+		panic("redact: a rule that was checked does not compile: " + err.Error())
+	}
+	c := &Compiled{Pattern: p, excuses: r.excusesOf(allowlists)}
+	if len(r.Keywords) > 0 {
+		c.Offsets, _ = p.Anchors(r.Keywords)
+	}
+	return c
+}
+
+// NeedsPath reports whether the rule is only for certain files.
+func (r *Rule) NeedsPath() bool { return r.Path != "" }
+
+// AppliesTo reports whether the rule is for the file at path, which may be "".
+func (r *Rule) AppliesTo(path string) bool {
+	return r.Path == "" || (path != "" && r.path().MatchString(path))
+}

@@ -1,0 +1,234 @@
+package redact
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/fumehood/fumehood/redact/internal/decode"
+	"github.com/fumehood/fumehood/redact/internal/pattern"
+	"github.com/fumehood/fumehood/redact/internal/rules"
+)
+
+// The stream is scanned in units: a line, or the lines of one wrapped block.
+// Where a unit ends depends on the text alone, and so the output does too.
+const (
+	// maxUnit is where a unit is cut.
+	maxUnit = 64 << 10
+	// overlap is how much before a cut is held back, and scanned again with what follows.
+	overlap = 8 << 10
+	// leadIn is how much before a held or unfinished part goes with it, for a name or a boundary.
+	leadIn = 256
+)
+
+const withheldNotice = "[WITHHELD: too costly to scan for secrets]"
+
+var errClosed = errors.New("redact: write after Close")
+
+// Writer redacts a stream. Close flushes it. It is not safe for concurrent use.
+type Writer struct {
+	redactor *Redactor
+	dst      io.Writer
+	path     string
+	reports  []func(Finding)
+	err      error
+
+	// Positions in buf, in this order.
+	buf      []byte
+	from     int // the next unit is scanned from here
+	emitted  int // all before has been written, or masked
+	scanned  int // the next unit's new text starts here
+	gathered int // its lines up to here each call for another
+
+	key      keyBlock // a private key that is open
+	keyFound bool     // and has been reported
+	swallow  bool     // a secret ran up to a cut, and may go on
+	masked   bool     // the output ends in a mask
+	out      []byte
+	place    Finding // the line and column of emitted
+	survey   survey
+}
+
+// NewWriter returns a Writer that passes redacted bytes to dst.
+func (r *Redactor) NewWriter(dst io.Writer, opts ...Option) *Writer {
+	w := &Writer{redactor: r, dst: dst, place: Finding{Line: 1, Column: 1}}
+	for _, opt := range opts {
+		opt(w)
+	}
+	return w
+}
+
+// NewTextWriter returns a Writer that passes redacted pieces to sink.
+func (r *Redactor) NewTextWriter(sink func(Text) error, opts ...Option) *Writer {
+	return r.NewWriter(textSink(sink), opts...)
+}
+
+type textSink func(Text) error
+
+func (sink textSink) Write(p []byte) (int, error) { return len(p), sink(Text{string(p)}) }
+
+// Write takes in p. After an error of the destination, every call returns it.
+func (w *Writer) Write(p []byte) (int, error) {
+	for part := range slices.Chunk(p, maxUnit) {
+		if w.err == nil {
+			w.buf = append(w.buf, part...)
+			w.advance(len(part))
+		}
+	}
+	if w.err != nil {
+		return 0, w.err
+	}
+	return len(p), nil
+}
+
+// ReadFrom takes in all of src, without the copy that Write makes.
+func (w *Writer) ReadFrom(src io.Reader) (total int64, err error) {
+	for room := 4 << 10; w.err == nil; {
+		w.buf = slices.Grow(w.buf, room)
+		n, err := src.Read(w.buf[len(w.buf) : len(w.buf)+room])
+		w.buf, total = w.buf[:len(w.buf)+n], total+int64(n)
+		if w.advance(n); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return total, err
+		}
+		if n == room {
+			room = min(4*room, maxUnit)
+		}
+	}
+	return total, w.err
+}
+
+// Close flushes what is held back. It does not close the destination.
+func (w *Writer) Close() error {
+	if w.err == nil {
+		w.process(true)
+	}
+	if w.err != nil && !errors.Is(w.err, errClosed) {
+		return w.err
+	}
+	w.err = errClosed
+	return nil
+}
+
+// advance goes on, if the bytes that were just added can complete a unit.
+func (w *Writer) advance(added int) {
+	if len(w.buf)-w.scanned > maxUnit || bytes.IndexByte(w.buf[len(w.buf)-added:], '\n') >= 0 {
+		w.process(false)
+	}
+}
+
+func (w *Writer) process(atEnd bool) {
+	if w.emitted == len(w.buf) {
+		return
+	}
+	s := scanners.Get().(*scanner)
+	defer scanners.Put(s)
+	if s.matcher, s.path, s.factor = w.redactor.matcher(), w.path, 1; s.pathRules(w.path) {
+		s.factor = pathRuleFactor
+	}
+	w.survey.reset()
+	for w.emitted < len(w.buf) {
+		if w.from == w.gathered && !w.key.open && !w.swallow && len(s.everyLine) == 0 {
+			w.skipTo(w.survey.nextLine(s.matcher, w.buf, w.from))
+		}
+		end, how := w.gather(atEnd)
+		if how == incomplete {
+			break
+		}
+		w.scanUnit(s, end, how)
+	}
+	if len(w.out) > 0 {
+		_, w.err = w.dst.Write(w.out)
+		w.out = w.out[:0]
+	}
+	if drop := w.from; drop > 0 {
+		w.buf = w.buf[:copy(w.buf, w.buf[drop:])]
+		w.from, w.emitted, w.scanned, w.gathered = 0, w.emitted-drop, w.scanned-drop, w.gathered-drop
+	}
+}
+
+// skipTo passes on lines that hold nothing to look at.
+func (w *Writer) skipTo(pos int) {
+	w.pass(pos)
+	w.from, w.scanned, w.gathered = pos, pos, pos
+}
+
+// An ending says why a unit ends.
+type ending int
+
+const (
+	incomplete ending = iota
+	lineEnd
+	cut
+	streamEnd
+)
+
+// gather finds the end of the next unit.
+func (w *Writer) gather(atEnd bool) (int, ending) {
+	for limit := w.scanned + maxUnit; ; {
+		rest := w.buf[w.gathered:min(limit, len(w.buf))]
+		line := rest[:bytes.IndexByte(rest, '\n')+1]
+		switch {
+		case len(line) > 0:
+			if w.gathered += len(line); !decode.EndsWrapped(line) && !decode.IsFullRow(line) {
+				return w.gathered, lineEnd
+			}
+		case len(w.buf) > limit && w.gathered > w.scanned:
+			return w.gathered, cut
+		case len(w.buf) > limit:
+			return limit, cut
+		case atEnd:
+			return len(w.buf), streamEnd
+		default:
+			return 0, incomplete
+		}
+	}
+}
+
+// scanUnit scans the unit up to end, and writes what of it is settled.
+func (w *Writer) scanUnit(s *scanner, end int, how ending) {
+	text, fresh := w.buf[w.from:end], w.scanned-w.from
+	hits, base, plain := w.survey.of(s, w.buf, w.from, end)
+	finished := s.scan(text, hits, base, plain)
+	w.continueSecrets(s, text, fresh)
+
+	settled, resume := end, end
+	switch {
+	case how == cut:
+		settled = max(end-overlap, w.emitted)
+		resume = max(settled-leadIn, w.from)
+	case how == lineEnd && s.unfinished != pattern.Nowhere:
+		settled = max(w.from+min(s.undecided, len(text)), w.emitted)
+		start := w.from + s.unfinished
+		resume = max(start-leadIn, w.from+bytes.LastIndexByte(text[:s.unfinished], '\n')+1)
+	}
+	if finished {
+		w.writeSpans(s.spans, settled)
+	} else {
+		w.withhold(s.spans, end)
+	}
+	w.swallow = how == cut && w.emitted == end && w.masked
+	w.keyFound = w.keyFound && w.key.open
+	w.from, w.scanned, w.gathered = min(resume, w.emitted), end, end
+}
+
+// continueSecrets adds what belongs to a secret that began in an earlier unit.
+func (w *Writer) continueSecrets(s *scanner, text []byte, fresh int) {
+	if w.swallow {
+		rest := bytes.IndexAny(text[fresh:], " \t\r\n\"'")
+		if rest < 0 {
+			rest = len(text) - fresh
+		}
+		s.spans = append(s.spans, span{start: fresh - 1, end: fresh + rest, name: Unscanned})
+	}
+	if w.key.open {
+		w.key.read(text, w.emitted-w.from, func(start, end int) {
+			s.spans = append(s.spans, span{start, end, rules.PrivateKey, byFormat})
+		})
+	}
+	if s.key.open {
+		w.key = s.key
+	}
+}
