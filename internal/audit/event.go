@@ -50,6 +50,8 @@ const (
 	EscapingLink   AlertKind = "escaping-link"
 	ChangedFile    AlertKind = "changed-file"
 	StaleRead      AlertKind = "stale-read"
+	ForeignKey     AlertKind = "foreign-key"
+	ProviderFetch  AlertKind = "provider-fetch"
 )
 
 // Title says in words what alerts of the kind are about.
@@ -71,6 +73,10 @@ func (k AlertKind) Title() string {
 		return "changes to snapshotted files"
 	case StaleRead:
 		return "files that changed after the agent read them"
+	case ForeignKey:
+		return "credentials that the agent brought itself"
+	case ProviderFetch:
+		return "requests for the provider to contact a third party"
 	}
 	return string(k)
 }

@@ -1,0 +1,167 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"strings"
+)
+
+// builtin is a tool that the supervisor carries out itself, beneath the
+// workspace's root descriptor.
+type builtin struct {
+	name, description string
+	params            params
+	do                func(s *Server, ctx context.Context, vs values) (string, error)
+}
+
+const (
+	writeFileTool = "write_file"
+
+	maxPathLength    = 4095
+	maxContentLength = 1 << 20
+	maxFindings      = 200
+)
+
+func builtins() []builtin {
+	file := param{name: "path", kind: pathKind, maxLength: maxPathLength}
+	under := param{name: "path", kind: pathKind, maxLength: maxPathLength, fallback: json.RawMessage(`"."`)}
+	line := func(name, description string) param {
+		return param{name: name, description: description, kind: integerKind, min: 1, max: math.MaxInt32, optional: true}
+	}
+	text := func(name, description string) param {
+		return param{name: name, description: description, kind: textKind, maxLength: maxContentLength}
+	}
+	resume := line("start_line", "Where to go on after output that was cut")
+	finding := params{
+		file,
+		{name: "line", description: "The line's number in the new file", kind: integerKind, min: 1, max: math.MaxInt32},
+		line("start_line", "The first line, for a range"),
+		{name: "side", description: "LEFT for a deleted line, by its old number", kind: enumKind, values: []string{"RIGHT", "LEFT"}, optional: true},
+		text("body", "What goes wrong, when, and how to fix it, in Markdown"),
+	}
+	return []builtin{
+		{"diff", "Show the change under review, or its part under one path.", params{under, resume}, (*Server).diff},
+		{
+			"read_file", "Read a text file, with line numbers.",
+			params{file, line("start_line", "The first line, counting from 1"), line("end_line", "The last line")}, (*Server).readFile,
+		},
+		{"list", "List a directory.", params{under, resume}, (*Server).list},
+		{
+			"search", "Find the lines that match a regular expression, in a file or in all beneath a directory.",
+			params{{name: "pattern", description: "In RE2 syntax; (?i) ignores case", kind: textKind, maxLength: defaultMaxLength}, under}, (*Server).search,
+		},
+		{writeFileTool, "Create or replace a file, all at once.", params{file, text("content", "The whole new content")}, (*Server).writeFile},
+		{
+			"submit_review", "Hand in the review. A later call replaces an earlier one.",
+			params{
+				text("summary", "The review's text, in Markdown"),
+				{name: "findings", description: "Comments on single places", kind: listKind, item: finding, maxLength: maxFindings, optional: true},
+			}, (*Server).submitReview,
+		},
+	}
+}
+
+func (s *Server) readFile(_ context.Context, vs values) (string, error) {
+	name, first, last := vs["path"], vs.number("start_line", 1), vs.number("end_line", math.MaxInt)
+	if first > last {
+		return "", errors.New("end_line must not be less than start_line")
+	}
+	data, stamp, err := s.files.read(name)
+	if err != nil {
+		delete(s.files.shown, name) // the agent now knows that it is not the file that it saw
+		return "", err
+	}
+	out := fmt.Sprintf("[a binary file of %d bytes]", len(data))
+	if text, ok := asText(data); ok {
+		if out, err = page(text, first, last, true); err != nil {
+			return "", err
+		}
+	}
+	s.files.remember(name, stamp)
+	return out, nil
+}
+
+func (s *Server) list(_ context.Context, vs values) (string, error) {
+	dir, _, err := s.files.resolve(vs["path"])
+	if err != nil {
+		return "", err
+	}
+	if info, err := s.files.root.Lstat(dir); err == nil && !info.IsDir() {
+		return "", fmt.Errorf("%q is not a directory; use read_file", vs["path"])
+	}
+	entries, err := s.files.entries(dir)
+	if err != nil {
+		return "", plain(vs["path"], err)
+	}
+	var names strings.Builder
+	for _, entry := range entries {
+		names.WriteString(printable(entry.Name()))
+		switch entry.Type() {
+		case fs.ModeDir:
+			names.WriteString("/")
+		case fs.ModeSymlink:
+			target, _ := s.files.root.Readlink(dir + "/" + entry.Name())
+			names.WriteString(" -> " + printable(target))
+		}
+		names.WriteString("\n")
+	}
+	return page(names.String(), vs.number("start_line", 1), math.MaxInt, false)
+}
+
+func (s *Server) writeFile(_ context.Context, vs values) (string, error) {
+	name := vs["path"]
+	if err := s.files.checkFresh(name); err != nil {
+		return "", err
+	}
+	resolved, _, err := s.files.resolve(name)
+	if err != nil {
+		return "", err
+	}
+	mode := fs.FileMode(0o644)
+	if info, err := s.files.root.Lstat(resolved); err == nil {
+		if !info.Mode().IsRegular() {
+			return "", fmt.Errorf("%q is not a regular file", name)
+		}
+		mode = info.Mode().Perm()
+	}
+	// The file's other names that are fresh now must not turn stale by this write.
+	names := []string{name}
+	for other, was := range s.files.shown {
+		if was.path == resolved && !s.files.changed(other) {
+			names = append(names, other)
+		}
+	}
+	if err := s.config.Sandbox.Workspace.WriteFile(resolved, []byte(vs["content"]), mode); err != nil {
+		return "", plain(name, err)
+	}
+	_, stamp, err := s.files.read(resolved)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		s.files.remember(name, stamp)
+	}
+	return fmt.Sprintf("Wrote %d bytes.", len(vs["content"])), nil
+}
+
+// Review is what the agent handed in, in the outbox's terms. Its shape is
+// checked; its text is as untrusted as any.
+type Review struct {
+	Text     string // as review.md
+	Findings []byte // as findings.json; nil if there are none
+}
+
+func (s *Server) submitReview(_ context.Context, vs values) (string, error) {
+	if strings.TrimSpace(vs["summary"]) == "" {
+		return "", errors.New("summary must not be empty; if you found nothing, say so")
+	}
+	s.review = &Review{Text: vs["summary"]}
+	if findings, ok := vs["findings"]; ok {
+		s.review.Findings = []byte(findings)
+	}
+	return "The review is handed in. You are done.", nil
+}

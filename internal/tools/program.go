@@ -1,0 +1,117 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/runner"
+)
+
+// program is a declared tool, ready to be called.
+type program struct {
+	Tool
+	server  *Server
+	sandbox runner.Config
+	prefix  []string // what runs the tool's arguments, if they are not a command
+}
+
+func (s *Server) prepare(ctx context.Context, t Tool) (*program, error) {
+	p := &program{Tool: t, server: s, sandbox: s.config.Sandbox}
+	limits := &p.sandbox.Limits
+	limits.Time = t.timeout
+	if t.module != nil {
+		return p, p.prepareWasm(ctx, s.config.CacheDir)
+	}
+	if t.memory > 0 { // a tool may lower the run's limit, never raise it
+		limits.Memory = min(t.memory, cmp.Or(limits.Memory, t.memory))
+	}
+	return p, nil
+}
+
+func (p *program) call(ctx context.Context, c *Call) (string, error) {
+	config := p.server.config
+	vs, err := p.params.check(c.Params, config.WorkspacePath)
+	if err != nil {
+		return "", err
+	}
+	if c.Args, err = expand(p.run, vs); err != nil {
+		return "", err
+	}
+	if err := p.checkFiles(vs, c.Args); err != nil {
+		return "", err
+	}
+	if p.ask && (config.Ask == nil || !config.Ask(ctx, *c)) {
+		return "", errors.New("this tool needs approval, which this call did not get; go on without it")
+	}
+	var output excerpt
+	command := runner.Command{Args: slices.Concat(p.prefix, c.Args), Env: config.Env, Stdout: &output, Stderr: &output}
+	result, err := runSandboxed(ctx, p.sandbox, command)
+	ending := p.ending(result, err)
+	if ending == "" {
+		return cmp.Or(output.String(), "[no output]"), nil
+	}
+	c.Outcome = Failed
+	return strings.TrimLeft(strings.TrimRight(output.String(), "\n")+"\n["+ending+"]", "\n"), nil
+}
+
+// checkFiles checks the paths among the values, and that nothing which the call
+// names is stale. A string or the operator's own argument can name a file too.
+func (p *program) checkFiles(vs values, args []string) error {
+	files := p.server.files
+	words := slices.Clone(args)
+	for _, arg := range args {
+		if _, value, ok := strings.Cut(arg, "="); ok {
+			words = append(words, value)
+		}
+	}
+	for _, param := range p.params {
+		words = append(words, vs[param.name])
+	}
+	slices.Sort(words)
+	for _, word := range slices.Compact(words) {
+		if name, err := cleanPath(word, p.server.config.WorkspacePath); err == nil && word != "" {
+			if err := files.checkFresh(name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, param := range p.params {
+		if param.kind == pathKind {
+			if err := files.checkPath(vs[param.name], param.mayBeAbsent); err != nil {
+				return fmt.Errorf("%s: %w", param.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// ending says what went wrong with a run, or nothing.
+func (p *program) ending(result runner.Result, err error) string {
+	switch {
+	case err != nil:
+		return "the tool's sandbox failed: " + err.Error()
+	case len(result.Violations) > 0:
+		return "the run is blocked: " + result.Violations[0].Error()
+	case result.Limit == runner.LimitTime:
+		return fmt.Sprintf("stopped at the tool's time limit of %s", p.timeout)
+	case result.Limit != "":
+		return fmt.Sprintf("stopped at the %s limit", result.Limit)
+	case result.Status != 0:
+		return fmt.Sprintf("exit status %d", result.Status)
+	}
+	return ""
+}
+
+// runSandboxed returns only when every process of the command is dead.
+func runSandboxed(ctx context.Context, config runner.Config, command runner.Command) (runner.Result, error) {
+	sandbox, err := runner.New(ctx, config)
+	if err != nil {
+		return runner.Result{}, err
+	}
+	result, err := sandbox.Run(ctx, command)
+	return result, errors.Join(err, sandbox.Close())
+}
