@@ -6,10 +6,12 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/cli"
+	"github.com/fumehood/fumehood/internal/tools"
 	"github.com/fumehood/fumehood/runner"
 )
 
 func main() {
 	runner.Init() // returns, unless this process is a part of a sandbox
+	tools.Init()  // likewise, unless it is to run a Wasm tool
 	os.Exit(cli.Main(os.Args[1:]))
 }

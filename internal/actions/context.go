@@ -75,12 +75,14 @@ func Event() ([]byte, error) {
 
 // PrivatePaths returns what must stay out of a sandbox on this runner: its
 // credentials and diagnostics, the steps' scripts and files, and the jobs of
-// other repositories. The tool cache, which lies among them, is not included.
+// other repositories. The tool cache may lie among them.
 func PrivatePaths() []string {
 	var paths []string
 	temp := os.Getenv("RUNNER_TEMP")
 	if filepath.IsAbs(temp) {
-		paths = append(paths, temp)
+		if paths = append(paths, temp); filepath.Base(temp) == "_temp" { // in the work directory, beside every job's files
+			paths = append(paths, filepath.Dir(temp))
+		}
 	}
 	seen := map[string]bool{}
 	for _, start := range []string{temp, os.Getenv("GITHUB_WORKSPACE"), os.Getenv("RUNNER_TOOL_CACHE"), listenerDir()} {

@@ -65,6 +65,13 @@ Start with "fumehood demo", which needs no account, key or network.`,
 		return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
 	})
 	root.AddCommand(
+		a.runCommand(),
+		a.shellCommand(),
+		a.publishCommand(),
+		a.actionCommand(),
+		a.snapshotCommand(),
+		a.doctorCommand(),
+		demoCommand(),
 		a.redactCommand(),
 		a.scanCommand(),
 		a.auditCommand(),

@@ -44,6 +44,9 @@ func (a *app) learnSecrets(f secretFlags) error {
 	for _, name := range f.rules {
 		text, err := textfile.Read(name, maxRulesFile)
 		if err == nil {
+			text, err = textfile.Decode(text)
+		}
+		if err == nil {
 			err = r.AddRules(text)
 		}
 		if err != nil {

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fumehood/fumehood/internal/demo"
+	"github.com/fumehood/fumehood/internal/doctor"
+	"github.com/fumehood/fumehood/internal/policy"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Say what this machine offers, and what to do about the rest", Args: cobra.NoArgs, PreRunE: needsLinux,
+		Long: "Build a sandbox in each tier and say how it went. The exit status is 0 if a run\ncould start, and 1 if it would stop.",
+	}
+	settings := addSettings(cmd, "isolation")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
+		if err != nil {
+			return err
+		}
+		flags, err := settings()
+		if err != nil {
+			return err
+		}
+		maps.Copy(given, flags)
+		report, out := doctor.Examine(cmd.Context(), given), a.stdout()
+		if *asJSON {
+			encoder := json.NewEncoder(out)
+			encoder.SetIndent("", "  ")
+			_ = encoder.Encode(report) // Close returns the error of a write
+		} else {
+			report.Print(out)
+		}
+		if err := out.Close(); err != nil || report.Ready {
+			return err
+		}
+		return exitWith(exitFound)
+	}
+	return cmd
+}
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "demo", Short: "See a made-up key leak, and then not; needs no account or network", Args: cobra.NoArgs, PreRunE: needsLinux}
+	isolation := cmd.Flags().String("isolation", "auto", "the `TIER` of the protected run; in a container, try landlock")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// Not redacted: showing the made-up key is the point.
+		return demo.Play(cmd.Context(), os.Stdout, []string{"--isolation", *isolation})
+	}
+	return cmd
+}

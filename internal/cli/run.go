@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/fumehood/fumehood/internal/job"
+	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/textfile"
+)
+
+// settingFlag collects the values of a setting's flag, for the policy to judge.
+type settingFlag struct {
+	policy.Setting
+	values map[string][]string
+}
+
+func (f settingFlag) String() string { return "" }
+func (f settingFlag) Type() string   { return f.Arg }
+
+func (f settingFlag) Set(value string) error {
+	f.values[f.Name] = append(f.values[f.Name], value)
+	return nil
+}
+
+// addSettings gives cmd a flag for the named settings, or for all of them.
+func addSettings(cmd *cobra.Command, names ...string) func() (policy.Layer, error) {
+	values := map[string][]string{}
+	cmd.Flags().SortFlags = false
+	for _, s := range policy.Settings() {
+		if len(names) > 0 && !slices.Contains(names, s.Name) {
+			continue
+		}
+		help := s.Help
+		if s.List {
+			help += "; repeatable"
+		}
+		if s.Default != "" {
+			help += " (default: " + s.Default + ")"
+		}
+		if flag := cmd.Flags().VarPF(settingFlag{s, values}, s.Name, s.Short, help); s.Arg == "" {
+			flag.NoOptDefVal = "true"
+		}
+	}
+	return func() (policy.Layer, error) { return policy.FromFlags(values) }
+}
+
+func (a *app) request(settings policy.Layer) job.Request {
+	return job.Request{Settings: settings, Log: a.log, Redactor: a.redactor()}
+}
+
+// input is our stdin, unless that is a terminal, which approvals need.
+func input() io.Reader {
+	if term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil
+	}
+	return os.Stdin
+}
+
+func wrapping(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations, cmd.PreRunE = map[string]string{wrapsProgram: "yes"}, needsLinux
+	return cmd
+}
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := wrapping(&cobra.Command{
+		Use:   "run [flags] (--agent NAME | -- COMMAND [ARG...])",
+		Short: "Run a reviewer on a snapshot, in a sandbox, and publish what it found",
+		Long: `Run an agent, or any command, on a read-only snapshot of the checkout, in a
+sandbox that holds no credential. What it writes to $FUMEHOOD_OUTBOX/review.md
+is scanned, and then posted on the pull request or printed.
+
+The exit status is the command's own, or: 123 blocked by the policy or a secret,
+124 a limit ran out, 125 Fumehood could not run or publish.`,
+		Example: "  fumehood run --agent claude\n  fumehood run --provider openai --allow-host pypi.org -- ./review.sh",
+	})
+	cmd.Flags().SetInterspersed(false)
+	settings := addSettings(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		given, err := settings()
+		if err != nil {
+			return err
+		}
+		request := a.request(given)
+		request.Command, request.Stdin = args, input()
+		return exitWith(job.Run(cmd.Context(), request))
+	}
+	return cmd
+}
+
+const maxScript = 4 << 20
+
+func (a *app) shellCommand() *cobra.Command {
+	return wrapping(&cobra.Command{
+		Use:   "shell SCRIPT",
+		Short: "Run a workflow's step in the sandbox, as in \"shell: fumehood shell {0}\"",
+		Long: `Run a bash script in the sandbox, as a runner runs a step. Settings come from
+variables such as FUMEHOOD_ALLOW_HOST, or from the file that FUMEHOOD_POLICY
+names. The step's outputs and summary are passed on, redacted.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New(`give one script; in a workflow, write "shell: fumehood shell {0}"`)
+			}
+			given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
+			if err != nil {
+				return err
+			}
+			script, err := textfile.Read(args[0], maxScript)
+			if err != nil {
+				return fmt.Errorf("reading the script: %w", err)
+			}
+			request := a.request(given)
+			request.Step, request.Stdin = &job.Step{Script: script}, input()
+			return exitWith(job.Run(cmd.Context(), request))
+		},
+	})
+}
+
+func (a *app) publishCommand() *cobra.Command {
+	cmd := wrapping(&cobra.Command{
+		Use:   "publish [flags] DIR",
+		Short: "Post the review in the result directory of an earlier run",
+		Long: `Post the review that a run with "--publish none" left in DIR. Nothing in DIR is
+trusted: the review is checked again, and the pull request is the event's.`,
+		Args: cobra.ExactArgs(1),
+	})
+	settings := addSettings(cmd, "dir", "policy", "pr", "outsiders", "secret-env", "rules", "on-secret", "publish", "comment-key", "allow-link")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		given, err := settings()
+		if err != nil {
+			return err
+		}
+		return exitWith(job.Publish(cmd.Context(), a.request(given), args[0]))
+	}
+	return cmd
+}

@@ -1,0 +1,119 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/redact"
+)
+
+func (j *job) checker() outbox.Checker {
+	return outbox.Checker{Redactor: j.Redactor, OnSecret: outbox.OnSecret(j.policy.OnSecret), RepositoryURL: j.runner.RepositoryURL(), LinkHosts: j.policy.AllowLinks}
+}
+
+// checkOutbox turns all that the agent left into a review, and keeps that in
+// the result directory even if the command failed.
+func (j *job) checkOutbox(ctx context.Context) error {
+	root := j.sandbox.Outbox()
+	if j.Step != nil {
+		if err := j.passOnStepFiles(ctx, root); err != nil {
+			return err
+		}
+	}
+	answer, whyNone, err := j.collectAnswer(root)
+	if err != nil {
+		return fmt.Errorf("reading the outbox: %w", err)
+	}
+	source := outbox.Source{Outbox: root, Answer: answer, Workspace: j.sandbox.Paths().Workspace}
+	for _, d := range j.broker.Drafts() {
+		draft := outbox.Draft{Body: d.Body}
+		for _, f := range d.Findings {
+			draft.Findings = append(draft.Findings, outbox.DraftFinding(f))
+		}
+		source.Drafts = append(source.Drafts, draft)
+	}
+	if j.review, err = j.checker().Check(ctx, source); err != nil {
+		return err
+	}
+	j.recordReview(j.review)
+	if err := cmp.Or(j.mapLines(ctx), j.savePatch(), j.review.Save(j.resultDir)); err != nil {
+		return err
+	}
+	if err := cmp.Or(j.cancelled.stop(j.ended.Status), j.commandFailure()); err != nil {
+		return err
+	}
+	if j.transcript != nil && j.review.Empty() {
+		return &stop{audit.NoReview, StatusCannotRun, cmp.Or(whyNone, agents.ErrNoReview)}
+	}
+	return nil
+}
+
+func (j *job) commandFailure() error {
+	switch ended := j.ended; {
+	case ended.Signal != 0:
+		return failed(ended.Status, "the command was ended by signal %d (%[1]v)", ended.Signal)
+	case ended.Status != 0 && j.transcript != nil:
+		_, why := j.transcript.Review()
+		return failed(ended.Status, "the agent exited with status %d: %v", ended.Status, cmp.Or(why, errors.New("see its log")))
+	case ended.Status != 0:
+		return failed(ended.Status, "the command exited with status %d", ended.Status)
+	}
+	return nil
+}
+
+func (j *job) recordReview(review *outbox.Review) {
+	for _, m := range review.Masks() {
+		j.recordMask(m.Where.String(), redact.Finding{Rule: m.Secret, Known: m.Known})
+	}
+	for _, o := range review.Omissions() {
+		j.note(actions.Warning, "left out %s: %s", o.What, o.Why)
+	}
+}
+
+// mapLines moves findings that were made on a merge commit to the head's lines.
+func (j *job) mapLines(ctx context.Context) error {
+	if j.pull == nil {
+		return nil
+	}
+	j.review.MapLines(func(path string, line int) (int, bool) {
+		headLine, ok, err := j.checkout.HeadLine(ctx, path, line)
+		return headLine, ok && err == nil // a finding on the whole file beats one on the wrong line
+	})
+	return ctx.Err()
+}
+
+// checkSaved trusts nothing in a result directory: the review is checked anew,
+// and the report must agree with the event.
+func (j *job) checkSaved(ctx context.Context) error {
+	dir, err := os.OpenRoot(j.savedIn)
+	if err != nil {
+		return fmt.Errorf("%w; name the result directory of a run", err)
+	}
+	defer dir.Close()
+	saved, err := audit.ReadReport(dir)
+	switch {
+	case err != nil:
+		return err
+	case j.policy.Publish == policy.PublishNone:
+		return j.policy.Blame("publish", errors.New("none leaves nothing to do here; choose review or comment for this step"))
+	case saved.PullRequest != j.pull.Number || saved.Repository != j.runner.Repository:
+		return fmt.Errorf("the result is not of a run on %s#%d, which this event is about; fetch the right one", j.runner.Repository, j.pull.Number)
+	case saved.Outcome == audit.Blocked:
+		return blocked("the run that left this result was blocked, so it is not published")
+	case saved.Outcome == audit.Failed || saved.Outcome == audit.Limit:
+		return errors.New("the run that left this result did not finish, so it is not published; run it again")
+	}
+	j.report.Digest, j.report.Head, j.report.Isolation, j.report.Workspace = j.text(saved.Digest), j.text(saved.Head), j.text(saved.Isolation), j.text(saved.Workspace)
+	if j.review, err = j.checker().CheckSaved(ctx, j.savedIn); err == nil {
+		j.recordReview(j.review)
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package job
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/runner"
+)
+
+const (
+	patchFile = "changes.patch"
+	maxPatch  = 32 << 20 // of the files' old and new contents together
+)
+
+// savePatch writes the overlay's changes under the writable globs.
+func (j *job) savePatch() error {
+	if len(j.policy.Writable) == 0 {
+		return nil
+	}
+	changes, omitted, err := j.writableChanges()
+	if err != nil {
+		return fmt.Errorf("reading the overlay's changes: %w", err)
+	}
+	patch, unfit := checkout.Patch(changes)
+	if omitted = append(omitted, unfit...); len(omitted) > 0 {
+		j.note(actions.Warning, "%s leaves out what is binary, too large or no plain file: %s", patchFile, textfile.Words(omitted[:min(len(omitted), 20)]))
+	}
+	if len(patch) == 0 {
+		return nil
+	}
+	clean, found := j.Redactor.Redact(string(patch), j.recordMasks(patchFile))
+	for _, f := range found {
+		if onSecret := outbox.OnSecret(j.policy.OnSecret); onSecret == outbox.Block || (f.Known && onSecret != outbox.Redact) {
+			return &outbox.Blocked{Secret: f.Rule, Known: f.Known, Where: j.text(patchFile)}
+		}
+	}
+	if len(found) > 0 {
+		j.note(actions.Warning, "%s has masks in it, so it may not apply as it is", patchFile)
+	}
+	return os.WriteFile(filepath.Join(j.resultDir, patchFile), []byte(clean.String()), 0o644)
+}
+
+func (j *job) writableChanges() (changes []checkout.FileChange, omitted []string, err error) {
+	all, err := j.config.Workspace.Changes()
+	if err != nil {
+		return nil, nil, err
+	}
+	before, err := os.OpenRoot(j.tree.Dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer before.Close()
+	room := int64(maxPatch)
+	read := func(root *os.Root, name string) (*checkout.File, error) {
+		info, err := root.Lstat(name)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > room {
+			return nil, fs.ErrInvalid
+		}
+		room -= info.Size()
+		content, err := root.ReadFile(name)
+		return &checkout.File{Content: content, Executable: info.Mode()&0o100 != 0}, err
+	}
+	for _, c := range all {
+		if !slices.ContainsFunc(j.policy.Writable, func(glob string) bool { return doublestar.MatchUnvalidated(glob, c.Path) }) {
+			continue
+		}
+		change := checkout.FileChange{Path: c.Path}
+		var oldErr, newErr error
+		if c.Kind != runner.Added {
+			change.Old, oldErr = read(before, c.Path)
+		}
+		if c.Kind != runner.Deleted {
+			change.New, newErr = read(j.config.Workspace.Root(), c.Path)
+		}
+		if oldErr != nil || newErr != nil {
+			omitted = append(omitted, c.Path)
+		} else {
+			changes = append(changes, change)
+		}
+	}
+	return changes, omitted, nil
+}

@@ -1,0 +1,162 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/tools"
+	"github.com/fumehood/fumehood/runner"
+)
+
+const (
+	workspaceAt = "/workspace"
+	outboxSize  = 256 << 20
+)
+
+// WaysOut is the remedy for a machine on which no sandbox can be built.
+const WaysOut = "allow unprivileged user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns=0, or an AppArmor profile for this binary); " +
+	"or give this user passwordless sudo; or, in a container, choose the weaker tier with isolation: landlock"
+
+// confinement is the sandbox, and what serves it.
+type confinement struct {
+	config  runner.Config // the model for every sandbox of the run
+	sandbox *runner.Sandbox
+	broker  *broker.Broker
+	tools   *tools.Server // nil without typed tools
+
+	preset     agents.Preset
+	installed  agents.Installation
+	transcript *agents.Transcript // nil for a plain command
+	ended      runner.Result
+}
+
+func (j *job) isolation() runner.Isolation { return runner.Isolation(j.policy.Isolation) }
+func (j *job) hasOverlay() bool            { return j.policy.Workspace == policy.WorkspaceOverlay }
+
+func (j *job) buildSandbox(ctx context.Context) error {
+	at := workspaceAt
+	if j.Step != nil && j.checkout == j.workTree { // a step's script may spell the path out
+		at = realPath(j.checkout.Dir)
+	}
+	mounts, err := j.mounts(at)
+	if err != nil {
+		return err
+	}
+	workspace, err := runner.OpenWorkspace(ctx, runner.WorkspaceConfig{
+		Tree: j.tree.Dir, Path: at, Overlay: j.hasOverlay(), Writable: j.policy.Writable, Disk: j.policy.MaxDisk, Isolation: j.isolation(),
+	})
+	if err != nil {
+		return withRemedy(err)
+	}
+	j.atExit(workspace.Close)
+	p := j.policy
+	j.config = runner.Config{
+		Isolation: j.isolation(), Workspace: workspace, Scratch: p.Scratch, StateDir: j.work.path, AllowListen: p.AllowListen,
+		Path: j.getenv("PATH"), Programs: j.programs(), Context: j.contextDir, Mounts: mounts,
+		Hide:   append(actions.PrivatePaths(), j.workTree.Dir, j.work.path, j.storeDir(), j.resultDir),
+		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
+		Rules:  runner.Rules{Allow: p.AllowExec, Deny: p.DenyExec, Ask: p.AskExec},
+		Ask: func(ctx context.Context, e runner.Exec) bool {
+			return j.approve(ctx, question{Kind: "exec", File: e.File, Script: e.Script, Args: e.Args, Dir: e.Dir, Rule: e.Reason})
+		},
+	}
+	agent := j.config
+	agent.Listen, agent.OutboxSize, agent.OnEvent = true, outboxSize, j.sandboxEvents("")
+	agent.ReadOnly = p.Tools != "" // or a file could change between a tool's check and its use
+	if j.sandbox, err = runner.New(ctx, agent); err != nil {
+		return withRemedy(err)
+	}
+	j.atExit(j.sandbox.Close)
+	j.config.Isolation = j.sandbox.Isolation()
+	j.report.Isolation, j.report.Workspace = j.text(string(j.config.Isolation)), j.text(p.Workspace)
+	return nil
+}
+
+func withRemedy(err error) error {
+	if _, ok := errors.AsType[*runner.SetupError](err); ok {
+		return fmt.Errorf(`%w, so nothing was run. Ways out: %s. "fumehood doctor" tells more`, err, WaysOut)
+	}
+	return err
+}
+
+// programs lists what is to be shown with its installation, wherever that is.
+func (j *job) programs() (programs []string) {
+	if j.installed.Program != "" {
+		programs = append(programs, j.installed.Program)
+	}
+	if len(j.Command) > 0 {
+		if found, err := exec.LookPath(j.Command[0]); err == nil && filepath.IsAbs(found) {
+			programs = append(programs, found)
+		}
+	}
+	return programs
+}
+
+func (j *job) mounts(workspace string) (mounts []runner.Mount, err error) {
+	for _, m := range j.git.Mounts {
+		mounts = append(mounts, runner.Mount(m))
+	}
+	if j.hasOverlay() { // or a script could rewrite what git tells the agent
+		for _, dir := range j.git.Dirs {
+			mounts = append(mounts, runner.Mount{Source: filepath.Join(j.tree.Dir, dir), Target: path.Join(workspace, dir)})
+		}
+	}
+	toolCache := os.Getenv("RUNNER_TOOL_CACHE")
+	if _, err := os.Stat(toolCache); err == nil && j.checkReadable(toolCache, toolCache) == nil {
+		mounts = append(mounts, runner.Mount{Source: toolCache})
+	}
+	for _, name := range slices.Concat(j.policy.Read, j.installed.Read) {
+		if err := j.checkReadable(name, toolCache); err != nil {
+			return nil, j.blame("read", name, err)
+		}
+		mounts = append(mounts, runner.Mount{Source: name})
+	}
+	return mounts, nil
+}
+
+// checkReadable keeps the setting read from undoing P1 or P2.
+func (j *job) checkReadable(name, toolCache string) error {
+	if _, err := os.Stat(name); err != nil {
+		return errors.New("it does not exist, or cannot be reached")
+	}
+	if j.workTree.Contains(name) {
+		return errors.New("it is in the checkout, which the agent sees only as a snapshot; add untracked files with include")
+	}
+	name = realPath(name)
+	for _, private := range actions.PrivatePaths() {
+		if private = realPath(private); within(private, name) || (within(name, private) && (toolCache == "" || !within(name, realPath(toolCache)))) {
+			return fmt.Errorf("it overlaps the runner's own %s, which no sandbox may see; name something narrower", private)
+		}
+	}
+	return nil
+}
+
+func within(name, dir string) bool {
+	rel, err := filepath.Rel(dir, name)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func realPath(name string) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	return name
+}
+
+func machineMemory() (bytes int64) {
+	table, _ := os.ReadFile("/proc/meminfo")
+	_, _ = fmt.Sscan(strings.TrimPrefix(string(table), "MemTotal:"), &bytes)
+	return bytes << 10
+}

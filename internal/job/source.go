@@ -1,0 +1,105 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/snapshot"
+)
+
+// maxTrustedFile bounds a prompt, a file of rules or one of tools.
+const maxTrustedFile = 4 << 20
+
+// source is what is under review.
+type source struct {
+	work     *workDir
+	workTree *checkout.Checkout // the directory as it is
+	ofPull   map[[2]string]*checkout.Checkout
+	checkout *checkout.Checkout // the one that is snapshotted
+
+	tree       *snapshot.Tree
+	git        checkout.CleanGit
+	contextDir string
+	diff       []byte
+}
+
+// tempRoot prefers the directory that a runner empties after each job.
+func tempRoot() string { return cmp.Or(os.Getenv("RUNNER_TEMP"), os.TempDir()) }
+
+func (j *job) openDir(ctx context.Context) (err error) {
+	if j.work == nil {
+		if j.work, err = newWorkDir(tempRoot()); err != nil {
+			return err
+		}
+		j.atExit(j.work.remove)
+	}
+	if err := j.learnCheckoutSecrets(j.policy.Dir); err != nil {
+		return err
+	}
+	j.ofPull = map[[2]string]*checkout.Checkout{}
+	j.workTree, err = checkout.Open(ctx, checkout.Options{Dir: j.policy.Dir})
+	return err
+}
+
+// checkoutOf returns the tree of a pull request, or for nil the directory's.
+func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Checkout, error) {
+	if pull == nil {
+		return j.workTree, nil
+	}
+	commits := [2]string{pull.Head.SHA, pull.Base.SHA}
+	if c := j.ofPull[commits]; c != nil {
+		return c, nil
+	}
+	token, err := j.readToken(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(j.work.path, "git-")
+	if err != nil {
+		return nil, err
+	}
+	pr := &checkout.PullRequest{Head: pull.Head.SHA, Base: pull.Base.SHA, CloneURL: j.runner.RepositoryURL() + ".git", Token: token}
+	if j.runner.EventName == "pull_request" {
+		pr.Merge = os.Getenv("GITHUB_SHA")
+	}
+	j.ofPull[commits], err = checkout.Open(ctx, checkout.Options{Dir: j.policy.Dir, WorkDir: dir, PullRequest: pr})
+	return j.ofPull[commits], err
+}
+
+// readTrustedBytes reads a file of the operator's. One that a pull request
+// could have changed is read as the base commit has it.
+func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) ([]byte, error) {
+	pull := j.pull
+	if pull == nil && j.workTree.Contains(name) {
+		var err error
+		if pull, err = j.resolvePull(ctx, true); err != nil {
+			skip, ok := errors.AsType[*github.Skip](err)
+			if !ok {
+				return nil, err
+			}
+			pull = skip.Pull
+		}
+	}
+	if pull == nil || !j.workTree.Contains(name) {
+		return textfile.Read(name, limit)
+	}
+	c, err := j.checkoutOf(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	return c.ReadTrusted(ctx, name)
+}
+
+// readTrusted returns such a file's text, however it was saved.
+func (j *job) readTrusted(ctx context.Context, name string) ([]byte, error) {
+	data, err := j.readTrustedBytes(ctx, name, maxTrustedFile)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(data)
+}
