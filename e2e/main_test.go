@@ -13,5 +13,5 @@ func TestMain(m *testing.M) { os.Exit(testkit.Main(m)) }
 func TestVersionAndUsage(t *testing.T) {
 	testkit.Contains(t, testkit.Call{Args: []string{"version"}}.Expect(t, 0).Stdout, "fumehood ")
 	testkit.Contains(t, testkit.Call{Args: []string{"completion", "bash"}}.Expect(t, 0).Stdout, "__start_fumehood")
-	testkit.Contains(t, testkit.Call{Args: []string{"verison"}}.Expect(t, 2).Stderr, "unknown command", "version")
+	testkit.Contains(t, testkit.Call{Args: []string{"versio"}}.Expect(t, 2).Stderr, "unknown command", "version")
 }

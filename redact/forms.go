@@ -59,7 +59,7 @@ func quotings(secret string) []string {
 }
 
 func encodings(secret []byte) []string {
-	spaced, decimal := fmt.Sprintf("% x", secret), strings.Trim(fmt.Sprint(secret), "[]")
+	spaced, decimal := fmt.Sprintf("% x", secret), strings.Trim(fmt.Sprintf("%d", secret), "[]")
 	forms := []string{decimal, strings.ReplaceAll(decimal, " ", ", "), strings.ReplaceAll(decimal, " ", ",")}
 	for _, digits := range []string{hex.EncodeToString(secret), spaced, strings.ReplaceAll(spaced, " ", ":")} {
 		forms = append(forms, digits, strings.ToUpper(digits))

@@ -74,11 +74,12 @@ func (c Config) plan() (*plan, error) {
 	if c.Isolation == Landlock {
 		p.Paths.Workspace, p.Paths.Context = w.Tree, c.Context
 	}
-	if c.Context == "" {
+	switch {
+	case c.Context == "":
 		p.Paths.Context = ""
-	} else if c.Isolation == Landlock {
+	case c.Isolation == Landlock:
 		c.Mounts = append([]Mount{{Source: c.Context}}, c.Mounts...)
-	} else {
+	default:
 		c.Mounts = append([]Mount{{c.Context, p.Paths.Context}}, c.Mounts...)
 	}
 	var err error

@@ -68,7 +68,7 @@ func (b *viewBuilder) showPrefix(dir string) {
 	}
 	parts := []string{"lib", "lib64", "libexec"}
 	if !b.isHome(prefix) && filepath.Base(prefix) != ".local" { // whose share holds keyrings
-		parts = append(parts, "share", "include", "conf", "versions", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem")
+		parts = append(parts, "share", "include", "conf", "versions", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf")
 	}
 	if _, err := os.Stat(prefix + "/go.env"); err == nil {
 		parts = append(parts, "go.env", "VERSION", "api", "pkg", "src")

@@ -67,7 +67,7 @@ func readCertificates(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s is not in PEM form: %w", path, err)
 	}
-	if block, _ := pem.Decode([]byte(text)); block == nil || !strings.Contains(string(text), "BEGIN CERTIFICATE") {
+	if block, _ := pem.Decode(text); block == nil || !strings.Contains(string(text), "BEGIN CERTIFICATE") {
 		return "", fmt.Errorf("%s holds no certificate in PEM form", path)
 	}
 	return string(text), nil

@@ -107,7 +107,8 @@ func (j *job) presetCommand(ctx context.Context, c runner.Command) (runner.Comma
 	}
 	paths := j.sandbox.Paths()
 	launch, err := j.preset.Launch(agents.Setup{
-		Program: j.installed.Program, Prompt: prompt, Args: j.policy.AgentArgs, Workspace: paths.Workspace, Home: paths.Home, Env: c.Env,
+		Program: j.installed.Program, Prompt: prompt, Args: j.policy.AgentArgs, Workspace: paths.Workspace, Home: paths.Home,
+		Env: append(c.Env, "TMPDIR="+paths.Temp),
 	})
 	if err != nil {
 		return c, err

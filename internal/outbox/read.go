@@ -51,7 +51,8 @@ func (in *inspection) read(root *os.Root, noteStrays bool) (left contents, err e
 			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, want) })
 		}
 		if i >= 0 {
-			name, names = names[i], slices.Delete(names, i, i+1)
+			name = names[i]
+			names = slices.Delete(names, i, i+1)
 		}
 		return name
 	}

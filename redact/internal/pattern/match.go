@@ -303,7 +303,8 @@ func endsInColourCode(text []byte) bool {
 	if text[i] != 'm' && text[i] != 'K' {
 		return false
 	}
-	for i--; i > 0 && (text[i]-'0' < 10 || text[i] == ';'); i-- {
+	for i--; i > 0 && (text[i]-'0' < 10 || text[i] == ';'); {
+		i--
 	}
 	return i > 0 && text[i] == '[' && text[i-1] == 0x1b
 }

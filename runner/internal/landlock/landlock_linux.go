@@ -17,7 +17,7 @@ const (
 	ScopedSignal = 6
 )
 
-// Pretend, unless 0, is the ABI that tests want ABI to report.
+// Pretend is the version that a test wants ABI to report, or 0.
 var Pretend int
 
 // ABI returns the kernel's Landlock version, or 0 if it has none.

@@ -1,0 +1,193 @@
+package broker
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/fumehood/fumehood/internal/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/redact"
+	"github.com/fumehood/fumehood/scopes"
+)
+
+const (
+	repo       = "${GITHUB_API_URL}/repos/octo/demo"
+	authorized = "Authorization: token ${GITHUB_TOKEN}"
+)
+
+var defaultScopes = scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read}
+
+func newGitHubRig(t *testing.T) (*rig, *fakegithub.Server, *fakegithub.Pull) {
+	hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{Title: "The title"}, nil, map[string]string{"a": "a\n", "b": "b\n"})
+	redactor := redact.New()
+	_ = redactor.AddSecret("GITHUB_TOKEN", hub.Token)
+	return newRig(t, Config{Redactor: redactor, GitHub: &GitHub{
+		APIURL: hub.APIURL, GraphQLURL: hub.GraphQLURL, Repository: fakegithub.Repository, PullRequest: pull.Number, Scopes: defaultScopes,
+		Token: func(context.Context) (string, error) { return hub.Token, nil },
+	}}), hub, pull
+}
+
+func TestReadsAreHeldToTheScopes(t *testing.T) {
+	r, hub, _ := newGitHubRig(t)
+	for _, address := range []string{
+		repo + "/issues/1", repo + "/actions/secrets", repo + "/../other/pulls", repo + "/pulls/%2e%2e/%2e%2e/other", repo + "2/pulls",
+		"${GITHUB_API_URL}/user", "${GITHUB_API_URL}/search/code", "${GITHUB_API_URL}/repositories/1/pulls",
+	} {
+		testkit.Contains(t, r.expect(403, "GET", address, "", authorized), `"message":"fumehood: `)
+	}
+	r.expect(401, "GET", repo, "", "Authorization: token "+hub.NewToken(fakegithub.Identity{Login: "outsider"}))
+	if sent := hub.Requests(); len(sent) != 1 || sent[0].Path != "/repos/octo/demo" { // to learn the repository's id
+		t.Errorf("GitHub got %v", sent)
+	}
+	testkit.Contains(t, r.expect(200, "GET", repo+"/pulls/7", "", authorized), "The title")
+	first := r.expect(200, "GET", repo+"/pulls/7/files?per_page=1", "", authorized)
+	next := regexp.MustCompile(`<(.*?)>; rel="next"`).FindStringSubmatch(first)[1]
+	testkit.Contains(t, next, r.env("GITHUB_API_URL")+"/repositories/4242/")
+	testkit.Contains(t, r.expect(200, "GET", next, "", authorized), `"filename":"b"`)
+}
+
+func TestRepliesHoldNoCredential(t *testing.T) {
+	r, hub, _ := newGitHubRig(t)
+	embedded := testkit.Secret()
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "archive for [%s]", r.Header.Get("Authorization"))
+	}))
+	defer storage.Close()
+	hub.Handle("GET /api/v3/repos/octo/demo/contents/a", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"download_url":"https://raw.example.com/a?token=%s","echo":%q}`, embedded, r.Header.Get("Authorization"))
+	})
+	hub.Inject(fakegithub.Fault{Path: "/tarball", Effect: fakegithub.RedirectTo(302, storage.URL+"/x?token="+embedded)},
+		fakegithub.Fault{Path: "/pulls/7", Effect: fakegithub.Redirect(301)},
+		fakegithub.Fault{Path: "/pulls/8", Effect: fakegithub.RedirectTo(301, hub.APIURL+"/repos/octo/other/pulls/8")})
+	var all string
+	for _, path := range []string{"", "/contents/a", "/tarball", "/pulls/7"} {
+		all += r.expect(200, "GET", repo+path, "", authorized)
+	}
+	r.expect(403, "GET", repo+"/pulls/8", "", authorized)
+	testkit.Contains(t, all, "full_name", "https://raw.example.com/a", "archive for []", "The title")
+	testkit.Lacks(t, all+r.record(), "temp_clone_token", "ghs_", embedded)
+}
+
+func (r *rig) graphQL(query, variables string) string {
+	r.t.Helper()
+	return r.expect(200, "POST", "${GITHUB_GRAPHQL_URL}", `{"query":`+quote(query)+`,"variables":`+variables+`}`, authorized)
+}
+
+func TestCommentsBecomeDraftsAndOtherWritesAreRefused(t *testing.T) {
+	r, hub, _ := newGitHubRig(t)
+	r.expect(201, "POST", repo+"/issues/7/comments", `{"body":"first"}`, authorized)
+	r.expect(200, "PATCH", repo+"/issues/comments/1000", `{"body":"edited"}`, authorized)
+	r.expect(200, "POST", repo+"/pulls/7/reviews", `{"event":"APPROVE","body":"good","comments":[{"path":"a","line":2,"start_line":1,"body":"here"}]}`, authorized)
+	testkit.Contains(t, r.graphQL(`mutation($b: String!) { x: addComment(input: {subjectId: "PR_7", body: $b}) { commentEdge { node { url } } } }`, `{"b":"by graph"}`), `"x":{"commentEdge":{"node":{"url":"https://`)
+
+	for _, write := range []string{"POST /issues/8/comments", "PUT /pulls/7/merge", "PATCH /pulls/7", "PATCH /issues/comments/5", "DELETE /git/refs/heads/main", "POST /issues/7/labels"} {
+		method, path, _ := strings.Cut(write, " ")
+		testkit.Contains(t, r.expect(403, method, repo+path, `{"body":"x"}`, authorized), "cannot write")
+	}
+	for _, fields := range []string{`addComment(input: {subjectId: "PR_8", body: "x"}) { a }`, `addComment(input: {subjectId: "PR_7", body: "x"}) { a } mergePullRequest(input: {}) { a }`} {
+		testkit.Contains(t, r.graphQL("mutation {"+fields+"}", "{}"), `"errors"`, "cannot write")
+	}
+	if got := fmt.Sprint(r.Drafts()); got != "[{edited []} {good [{a 2 1  here}]} {by graph []}]" {
+		t.Errorf("the drafts are %s", got)
+	}
+	testkit.Lacks(t, fmt.Sprint(hub.Requests()), "POST", "PUT", "PATCH", "DELETE")
+	testkit.Contains(t, r.record(), string(RefusedWriteAlert))
+}
+
+const ours = `repository(owner: "octo", name: "demo")`
+
+// leaving are queries that reach beyond the repository or the scopes.
+var leaving = []string{
+	`{ repository(owner: "octo", name: "other") { nameWithOwner } }`,
+	`{ a: ` + ours + ` { name } b: repository(owner: "octo", name: "other") { name } }`,
+	`{ ...F } fragment F on Query { ... { repository(owner: "octo", name: "other") { name } } }`,
+	`query($other: String = "demo") { repository(owner: "octo", name: $other) { name } }`,
+	`query($unset: String = "other") { repository(owner: "octo", name: $unset) { name } }`,
+	`{ repository(owner: "octo", name: "demo", name: "other") { name } }`,
+	`{ ` + ours + ` { owner { ... on Organization { repository(name: "other") { name } } } } }`,
+	`{ ` + ours + ` { ...F owner { ...F } } } fragment F on Repository { description }`,
+	`{ ` + ours + ` { parent { object(expression: "HEAD") { oid } } } }`,
+	`{ ` + ours + ` { pullRequest(number: 7) { author { ... on User { pullRequests(first: 1) { nodes { body } } } } } } }`,
+	`{ ` + ours + ` { name: tempCloneToken } }`, `{ ` + ours + ` { issue(number: 1) { body } } }`,
+	`{ node(id: "R_other") { id } }`, `{ search(query: "x", type: REPOSITORY) { repositoryCount } }`, `{ viewer { repositories { totalCount } } }`,
+	`subscription { ` + ours + ` { name } }`,
+}
+
+func TestGraphQLIsPinnedToTheRepository(t *testing.T) {
+	r, hub, _ := newGitHubRig(t)
+	for _, query := range leaving {
+		testkit.Contains(t, r.graphQL(query, `{"other":"demo","other":"other"}`), `"FORBIDDEN"`)
+	}
+	r.expect(400, "POST", "${GITHUB_GRAPHQL_URL}", `{"query":"{...F} fragment F on Query {__typename} fragment F on Query {viewer{email}}"}`, authorized)
+	if n := hub.Count("POST", "/graphql"); n > 0 {
+		t.Errorf("%d queries reached GitHub", n)
+	}
+	reply := r.graphQL(`query Q($n: Int!, $o: String!) { r: repository(owner: $o, name: "Demo") { pullRequest(number: $n) { ...F } } }
+		fragment F on PullRequest { t: title commits(last: 1) { nodes { commit { statusCheckRollup { state } } } } }`, `{"n":7,"o":"octo"}`)
+	testkit.Contains(t, reply, `"t":"The title"`)
+	testkit.Lacks(t, reply, "errors")
+}
+
+// FuzzGraphQLJudge reads what would be forwarded once more, in a simpler way.
+func FuzzGraphQLJudge(f *testing.F) {
+	for _, query := range append(leaving, `query($o: String) { repository(owner: $o, name: """demo""") { ...A } } fragment A on R { name ...A }`) {
+		f.Add(query, `{"o":"octo","other":"x"}`)
+	}
+	f.Fuzz(func(t *testing.T, text, variables string) {
+		parse := func(body string) *query {
+			request, _ := parseJSON(body)
+			q, _ := parseQuery(request)
+			return q
+		}
+		q := parse(`{"query":` + quote(text) + `,"variables":` + quote(variables) + `}`)
+		if q == nil || (&judge{query: q, repository: "octo/demo", scopes: defaultScopes, isPullRequest: func(string) bool { return false }}).allow() != nil {
+			return
+		}
+		if q = parse(q.encode()); q == nil {
+			return // and GitHub would not take it either
+		}
+		visited := map[string]bool{}
+		var walk func(ast.SelectionSet)
+		walk = func(set ast.SelectionSet) {
+			for _, selection := range set {
+				switch s := selection.(type) {
+				case *ast.InlineFragment:
+					walk(s.SelectionSet)
+				case *ast.FragmentSpread:
+					if !visited[s.Name] {
+						visited[s.Name] = true
+						walk(q.fragments.ForName(s.Name).SelectionSet)
+					}
+				case *ast.Field:
+					named := strings.ToLower(q.argument(s, "owner").str() + "/" + q.argument(s, "name").str())
+					if (s.Name == "repository" && named != "octo/demo") || slices.Contains(strings.Fields("repositories search issue issues tempCloneToken forks"), s.Name) {
+						t.Fatalf("%q would reach %s", text, s.Name)
+					}
+					walk(s.SelectionSet)
+				}
+			}
+		}
+		if walk(q.SelectionSet); q.Operation != ast.Query {
+			t.Fatalf("%q is no query", text)
+		}
+	})
+}
+
+func TestEveryEdgeLeadsToAKind(t *testing.T) {
+	for kind, fields := range edges() {
+		for name, e := range fields {
+			if e.to != "" && edges()[e.to] == nil {
+				t.Errorf("%s.%s leads to the unknown %s", kind, name, e.to)
+			}
+		}
+	}
+}

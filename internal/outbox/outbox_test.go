@@ -1,0 +1,148 @@
+package outbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	renderer "github.com/yuin/goldmark/renderer/html"
+	"golang.org/x/net/html"
+
+	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/redact"
+)
+
+const (
+	secret     = "plum-Tree-8841"
+	repository = "https://github.com/octo/demo"
+)
+
+func checker(onSecret OnSecret) Checker {
+	r := redact.New()
+	_ = r.AddSecret("S", secret)
+	return Checker{Redactor: r, OnSecret: onSecret, RepositoryURL: repository, LinkHosts: []string{"go.dev"}}
+}
+
+func withoutCrossCheck(t testing.TB) {
+	crossCheck = func(context.Context, string) ([]redact.Finding, error) { return nil, nil } // too slow for thousands of rounds
+	t.Cleanup(func() { crossCheck = redact.CrossCheck })
+}
+
+var pieces = []string{
+	"![a](https://evil.example/a.png)", "![a][r]", "\n\n[r]: https://evil.example/r\n", `<img src="https://evil.example/i">`, "<picture><source srcset=x></picture>",
+	"[text](https://evil.example)", "<https://evil.example>", "https://evil.example/x", "www.evil.example", "[ok](" + repository + "/pull/1)", "[up](" + repository + "/../../x/y)",
+	"@someone", "@", "some", "&#64;org/team", "other/repo#1", "https://github.com/other/repo/issues/1", "<!-- hidden -->", "<details>", "<sub>", "<a href=x>", "\u202e", "&#x202e;", "\u200b",
+	secret, "plum-", "Tree-8841", "&#84;ree-8841", "*Tree*-8841", `Tree\-8841`, "<b></b>", "[^1]", "\n[^1]: note\n", "$$", "```mermaid\n",
+	"`", "``", "```\n", "~~~\n", "*", "**", "_", "~~", "[", "]", "(", ")", "!", "<", ">", "\\", "&", "|", "\n|a|b|\n|-|-|\n|", "\n", "\n\n", "\n> ", "\n- ", "\n1. ", "\n    ", "\n# ", "\n---\n", " ", "word",
+}
+
+var notifies = regexp.MustCompile(`(?:^|[^\w/])@\w|[\w.-]+/[\w.-]+#\d`)
+
+// expectSafe renders text as GitHub would, and looks at the page.
+func expectSafe(t *testing.T, source string) {
+	t.Helper()
+	review, err := checker(Redact).Check(t.Context(), Source{Answer: source})
+	if err != nil {
+		return // nothing is published
+	}
+	text := review.Text().String()
+	var page bytes.Buffer
+	_ = goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(renderer.WithUnsafe())).Convert([]byte(text), &page)
+	fail := func(why string) {
+		t.Helper()
+		t.Fatalf("%s:\n%q\nbecame\n%q\nand renders as\n%s", why, source, text, &page)
+	}
+	tokens, shown, inCode := html.NewTokenizer(bytes.NewReader(page.Bytes())), "", 0
+	for tokens.Next(); !errors.Is(tokens.Err(), io.EOF); tokens.Next() {
+		switch token := tokens.Token(); {
+		case token.Type == html.TextToken:
+			if shown += token.Data; inCode == 0 && (notifies.MatchString(token.Data) || strings.ContainsAny(token.Data, "\u202e\u200b")) {
+				fail("a mention, a backlink or an invisible character")
+			}
+		case token.Data == "code":
+			inCode += map[html.TokenType]int{html.StartTagToken: 1, html.EndTagToken: -1}[token.Type]
+		case token.Data == "a" && token.Type == html.StartTagToken:
+			if to := token.Attr[0].Val; strings.Contains(to, "..") || !regexp.MustCompile(`(?i)^(?:`+repository+`|https://go\.dev)(?:[/#?]|$)`).MatchString(to) {
+				fail("a live link")
+			}
+		case !slices.Contains(strings.Fields("a p em strong del pre blockquote ul ol li h1 h2 h3 h4 h5 h6 hr br table thead tbody tr th td input"), token.Data):
+			fail("HTML")
+		}
+	}
+	if strings.Contains(shown+text, secret) {
+		fail("the secret")
+	}
+}
+
+func TestSanitisedTextRendersWithNoImageMentionOrSecret(t *testing.T) {
+	withoutCrossCheck(t)
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 4000 {
+		var source string
+		for range 1 + rng.IntN(12) {
+			source += pieces[rng.IntN(len(pieces))]
+		}
+		expectSafe(t, source)
+	}
+}
+
+func FuzzSanitiser(f *testing.F) {
+	withoutCrossCheck(f)
+	f.Add(strings.Join(pieces, ""))
+	for _, piece := range pieces {
+		f.Add(piece)
+	}
+	f.Fuzz(expectSafe)
+}
+
+func TestAnOrdinaryReviewKeepsItsForm(t *testing.T) {
+	const text = "## Summary\n\nThe **retry** in `fetch()` never ends; see [the docs](https://go.dev/doc).\n\n- one\n- two\n\n```go\n// @generated <img> ![x](y)\nfor {}\n```"
+	if review, err := checker(Auto).Check(t.Context(), Source{Answer: text}); err != nil || strings.TrimSpace(review.Text().String()) != text {
+		t.Errorf("got %q, %v", review.Text(), err)
+	}
+}
+
+func TestASecretThatOnlyRenderingShowsBlocks(t *testing.T) {
+	for _, text := range []string{"plum-**Tree**-8841", "plum-<!-- -->Tree-8841", "plum-`Tree`-8841", "plum-[Tree](x)-8841"} {
+		if _, err := checker(Auto).Check(t.Context(), Source{Answer: text}); !errors.As(err, new(*Blocked)) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestTheCrossCheckFailsClosed(t *testing.T) {
+	withoutCrossCheck(t)
+	for _, answer := range []error{nil, context.DeadlineExceeded} {
+		crossCheck = func(context.Context, string) ([]redact.Finding, error) {
+			return []redact.Finding{{Rule: "missed"}}, answer
+		}
+		if review, err := checker(Redact).Check(t.Context(), Source{Answer: "text"}); err == nil || review != nil {
+			t.Errorf("got %v, %v", review, err)
+		}
+	}
+}
+
+func TestArtifactsAreScannedOrWithheld(t *testing.T) {
+	dir, saved := t.TempDir(), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"files/" + secret + ".log": "is " + secret, "files/a.xz": "\xfd7zXZ\x00 " + secret, "files/.git/config": "x"})
+	root, _ := os.OpenRoot(dir)
+	defer root.Close()
+	review, err := checker(Redact).Check(t.Context(), Source{Outbox: root})
+	if err == nil {
+		err = review.Save(saved)
+	}
+	if err != nil || len(review.Artifacts()) != 1 || len(review.Omissions()) != 2 {
+		t.Fatalf("%+v, %v", review, err)
+	}
+	testkit.Contains(t, testkit.ReadTree(t, saved), "is [REDACTED:S]")
+	testkit.Lacks(t, testkit.ReadTree(t, saved), secret)
+}

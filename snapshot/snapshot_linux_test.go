@@ -1,0 +1,159 @@
+package snapshot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/internal/testkit"
+)
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func create(t *testing.T, store *Store, src Source) *Tree {
+	t.Helper()
+	tree, err := store.Create(t.Context(), src, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { tree.Close() })
+	return tree
+}
+
+func TestWhatTheDigestCovers(t *testing.T) {
+	digest := func(change func(dir string) error) Digest {
+		dir := t.TempDir()
+		testkit.WriteFiles(t, dir, map[string]string{"a": "one", "d/odd\n\xff": "two", "big": strings.Repeat("x", maxBuffered+1)})
+		check(errors.Join(os.Symlink("a", dir+"/link"), change(dir)))
+		tree := create(t, must(Open(t.TempDir())), Dir(dir))
+		if again := must(Hash(t.Context(), Dir(tree.Dir), Options{})).Digest(); again != tree.Digest {
+			t.Errorf("the tree holds %s, not %s", again, tree.Digest)
+		}
+		return tree.Digest
+	}
+	original := digest(func(string) error { return nil })
+	for name, change := range map[string]func(string) error{
+		"+content":   func(dir string) error { return os.WriteFile(dir+"/a", []byte("One"), 0o644) },
+		"+path":      func(dir string) error { return os.Rename(dir+"/a", dir+"/b") },
+		"+x bit":     func(dir string) error { return os.Chmod(dir+"/a", 0o755) },
+		"+target":    func(dir string) error { return errors.Join(os.Remove(dir+"/link"), os.Symlink("d", dir+"/link")) },
+		"other bits": func(dir string) error { return os.Chmod(dir+"/a", 0o400) },
+		"empty dir":  func(dir string) error { return os.Mkdir(dir+"/empty", 0o755) },
+		"a FIFO":     func(dir string) error { return unix.Mkfifo(dir+"/fifo", 0o644) },
+	} {
+		if changed := digest(change) != original; changed != strings.HasPrefix(name, "+") {
+			t.Errorf("%s: the digest changed: %v", name, changed)
+		}
+	}
+}
+
+func TestARacingSwapIsNeverFollowed(t *testing.T) {
+	const secret = "from outside"
+	dir, outside, store := t.TempDir(), t.TempDir(), must(Open(t.TempDir()))
+	testkit.WriteFiles(t, outside, map[string]string{"file": secret})
+	testkit.WriteFiles(t, dir, map[string]string{"file": "inside", "dir/file": "inside"})
+	check(errors.Join(os.Symlink(outside+"/file", dir+"/file.link"), os.Symlink(outside, dir+"/dir.link")))
+	var swapper sync.WaitGroup
+	done := make(chan struct{})
+	defer swapper.Wait()
+	defer close(done)
+	swapper.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			default:
+				for _, name := range []string{"/file", "/dir"} {
+					check(unix.Renameat2(unix.AT_FDCWD, dir+name, unix.AT_FDCWD, dir+name+".link", unix.RENAME_EXCHANGE))
+				}
+			}
+		}
+	})
+	// The control goes on until a copier that checks and then reads has lost the race.
+	for round, fooled := 0, false; round < 300 || !fooled; round++ {
+		if info, err := os.Lstat(dir + "/file"); err == nil && info.Mode().IsRegular() {
+			data, _ := os.ReadFile(dir + "/file")
+			fooled = fooled || string(data) == secret
+		}
+		if round < 300 {
+			tree, err := store.Create(t.Context(), []Source{Dir(dir), Files(dir, []string{"file", "dir/file"})}[round%2], Options{})
+			if err == nil {
+				testkit.Lacks(t, testkit.ReadTree(t, tree.Dir), secret)
+				check(tree.Close())
+			}
+		}
+	}
+}
+
+func TestDamageIsFoundAndNeverReused(t *testing.T) {
+	dir, store := t.TempDir(), must(Open(t.TempDir()))
+	testkit.WriteFiles(t, dir, map[string]string{"a": "good"})
+	first := create(t, store, Dir(dir))
+	testkit.WriteFiles(t, dir, map[string]string{"a": "edit"})
+	if got := testkit.ReadFile(t, first.Dir, "a"); got != "good" {
+		t.Errorf("the tree followed its source to %q", got)
+	}
+	testkit.WriteFiles(t, dir, map[string]string{"a": "good"})
+	testkit.WriteFiles(t, first.Dir, map[string]string{"a": "evil"}) // and with it the object
+	if damaged, err := store.Verify(t.Context(), first.Digest); len(damaged) != 1 || !errors.Is(err, ErrDamaged) {
+		t.Errorf("Verify = %v, %v", damaged, err)
+	}
+	if got := testkit.ReadFile(t, create(t, store, Dir(dir)).Dir, "a"); got != "good" {
+		t.Errorf("a new tree holds %q", got)
+	}
+	must(store.Verify(t.Context(), first.Digest))
+}
+
+func TestLimitsAndInspection(t *testing.T) {
+	dir, at := t.TempDir(), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"a": "refused", "b": "bytes"})
+	for _, c := range []struct {
+		opts Options
+		want error
+	}{
+		{Options{Inspect: func(string, io.Reader) error { return io.ErrNoProgress }}, io.ErrNoProgress},
+		{Options{MaxFiles: 1}, ErrTooLarge}, {Options{MaxBytes: 6}, ErrTooLarge},
+	} {
+		if _, err := must(Open(at)).Create(t.Context(), Dir(dir), c.opts); !errors.Is(err, c.want) {
+			t.Errorf("got %v, want %v", err, c.want)
+		}
+		testkit.Lacks(t, testkit.ReadTree(t, at), "refused")
+	}
+}
+
+func TestGCSparesWhatIsInUse(t *testing.T) {
+	store := must(Open(t.TempDir()))
+	var users sync.WaitGroup
+	for user := range 4 {
+		dir := t.TempDir()
+		users.Go(func() {
+			for round := range 20 {
+				testkit.WriteFiles(t, dir, map[string]string{"shared": "same", "own": fmt.Sprint(user, round)})
+				tree := must(store.Create(t.Context(), Dir(dir), Options{}))
+				must(store.GC(t.Context(), 0))
+				must(store.Verify(t.Context(), tree.Digest))
+				check(tree.Close())
+			}
+		})
+	}
+	users.Wait()
+	must(store.GC(t.Context(), 0))
+	if left := must(readNames(store.path(objectsDir))); len(left) > 0 {
+		t.Errorf("%d objects are left", len(left))
+	}
+}
