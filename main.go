@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/fumehood/fumehood/internal/cli"
 	"github.com/fumehood/fumehood/internal/tools"
@@ -11,7 +12,8 @@ import (
 )
 
 func main() {
-	runner.Init() // returns, unless this process is a part of a sandbox
-	tools.Init()  // likewise, unless it is to run a Wasm tool
+	runner.Init()           // returns, unless this process is a part of a sandbox
+	tools.Init()            // likewise, unless it is to run a Wasm tool
+	debug.SetGCPercent(300) // the heap is small, and a short run need not collect at all
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -21,6 +21,8 @@ const (
 // Config describes a sandbox. Only Workspace is required.
 type Config struct {
 	Isolation Isolation
+	// Spare, if it is unused and of the right tier, makes New faster.
+	Spare *Spare
 
 	// Workspace is the tree that the command works in.
 	Workspace *Workspace

@@ -34,7 +34,7 @@ func New(ctx context.Context, config Config) (*Sandbox, error) {
 	// The plan is made while init starts up.
 	plan := sync.OnceValues(config.plan)
 	go plan() //nolint:errcheck // asked for again below
-	init, err := withHelper(ctx, config.Isolation, roleInit, func(h *helper) error {
+	init, err := withHelper(ctx, config.Isolation, roleInit, config.Spare, func(h *helper) error {
 		p, err := plan()
 		if err != nil {
 			return nil // no fault of the tier's

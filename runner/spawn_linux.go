@@ -78,7 +78,7 @@ type helper struct {
 // again prepares this program to play a role, on the given link.
 func again(role string, link *os.File) *exec.Cmd {
 	return &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{"fumehood", role}, Dir: "/", Env: []string{"GOMAXPROCS=2"},
+		Path: "/proc/self/exe", Args: []string{"fumehood", role}, Dir: "/", Env: []string{"GOMAXPROCS=2", "GOGC=400"},
 		ExtraFiles: []*os.File{link}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 }
@@ -92,14 +92,18 @@ func namespacesFor(role string) uintptr {
 
 // withHelper starts a helper and lets setUp bring it to work. For Auto that is
 // the probe: under AppArmor a namespace can be created, and then not used.
-func withHelper(ctx context.Context, isolation Isolation, role string, setUp func(*helper) error) (*helper, error) {
+func withHelper(ctx context.Context, isolation Isolation, role string, spare *Spare, setUp func(*helper) error) (*helper, error) {
 	tiers := map[Isolation][]Isolation{"": {Namespaces}, Namespaces: {Namespaces}, Sudo: {Sudo}, Landlock: {Landlock}, Auto: {Namespaces, Sudo}}[isolation]
 	if tiers == nil {
 		return nil, fmt.Errorf("there is no isolation %q", isolation)
 	}
 	var failure SetupError
 	for _, tier := range tiers {
-		h, err := spawn(ctx, tier, role)
+		var err error
+		h := spare.take(tier)
+		if h == nil {
+			h, err = spawn(ctx, tier, role)
+		}
 		if err == nil {
 			stop := context.AfterFunc(ctx, func() { h.conn.Close() })
 			if err = setUp(h); stop() && err == nil {

@@ -20,6 +20,15 @@ func Init() {}
 // LandlockABI returns 0 on this system.
 func LandlockABI() int { return 0 }
 
+// Spare holds nothing on this system.
+type Spare struct{}
+
+// NewSpare starts nothing on this system.
+func NewSpare(Isolation) *Spare { return new(Spare) }
+
+// Close does nothing.
+func (*Spare) Close() error { return nil }
+
 // Sandbox cannot be made on this system.
 type Sandbox struct{}
 

@@ -56,7 +56,7 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 	case config.Isolation == Landlock:
 		err = errNeedsMounts("an overlay")
 	default:
-		w.keeper, err = withHelper(ctx, config.Isolation, roleOverlay, w.mountOverlay)
+		w.keeper, err = withHelper(ctx, config.Isolation, roleOverlay, nil, w.mountOverlay)
 	}
 	if err != nil {
 		return nil, err

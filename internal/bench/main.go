@@ -28,6 +28,7 @@ var sections = []section{
 	{"snapshot", (*bench).snapshots},
 	{"start", (*bench).start},
 	{"gate", (*bench).gate},
+	{"calls", (*bench).calls},
 	{"growth", (*bench).growth},
 }
 
@@ -43,6 +44,10 @@ func (b *bench) scaled(n int) int { return max(1, int(float64(n)*b.scale)) }
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
+	if len(os.Args) == 5 && os.Args[1] == clientCommand {
+		playClient(os.Args[2], os.Args[3], os.Args[4])
+		return
+	}
 	var names []string
 	for _, s := range sections {
 		names = append(names, s.name)

@@ -21,7 +21,7 @@ import (
 // rig is a broker with the view of the sandbox on it.
 type rig struct {
 	*Broker
-	t       testing.TB
+	t       *testing.T
 	env     func(string) string
 	stopped chan error
 
@@ -40,7 +40,7 @@ func getenv(env ...string) func(string) string {
 	}
 }
 
-func newRig(t testing.TB, config Config) *rig {
+func newRig(t *testing.T, config Config) *rig {
 	t.Helper()
 	r := &rig{t: t, stopped: make(chan error, 1)}
 	if config.Redactor == nil {
@@ -246,24 +246,5 @@ func TestAnyKeyedAPI(t *testing.T) {
 	r.expect(403, "GET", "${LINT_KEY_URL}/%2e%2e/admin", "", header)
 	if got, want := <-seen, "/v2/check "+key+" [REDACTED:placeholder-LINT_KEY]"; got != want || len(seen) > 0 {
 		t.Errorf("the API got %q, want %q", got, want)
-	}
-}
-
-// BenchmarkRequest shows what the broker adds to a model call of 20 kB.
-func BenchmarkRequest(b *testing.B) {
-	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		fmt.Fprint(w, `{"content":[{"type":"text","text":"Fine."}],"usage":{"input_tokens":1,"output_tokens":1}}`)
-	}))
-	defer upstream.Close()
-	d := dialects[fakemodel.Anthropic]
-	body := strings.Replace(d.plain, "TEXT", strings.Repeat(`\tif err := check(x); err != nil {\n`, 550), 1)
-	r := newRig(b, Config{Providers: []string{"anthropic"}, Getenv: getenv("ANTHROPIC_BASE_URL="+upstream.URL, "ANTHROPIC_API_KEY="+testkit.Secret()), OnEvent: func(Event) error { return nil }})
-	for name, address := range map[string]string{"direct": upstream.URL, "through the broker": d.address} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				r.expect(200, "POST", address, body, d.headers...)
-			}
-		})
 	}
 }

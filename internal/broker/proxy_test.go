@@ -120,7 +120,14 @@ func TestThroughACorporateProxy(t *testing.T) {
 	inner := newNetwork(t, httptest.NewTLSServer)
 	corporate := newRig(t, inner.config(t, "a.example.com")) // another broker plays it
 	config := inner.config(t, "a.example.com")
-	config.Dial, config.Getenv = nil, getenv("HTTPS_PROXY="+corporate.env("HTTPS_PROXY"))
+	proxy, _ := url.Parse(corporate.env("HTTPS_PROXY"))
+	config.Getenv = getenv("HTTPS_PROXY=" + proxy.String())
+	config.Dial = func(ctx context.Context, _, address string) (net.Conn, error) {
+		if address != proxy.Host {
+			return nil, fmt.Errorf("dialled %s past the proxy", address)
+		}
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
 	testkit.Contains(t, newRig(t, config).get("https://a.example.com/", ""), "reached")
 	testkit.Contains(t, corporate.record(), "CONNECT a.example.com:443")
 }

@@ -26,6 +26,10 @@ func (j *job) loadPolicy(ctx context.Context) error {
 	if j.policy, err = policy.Preview(j.Settings, nil, ceiling); err != nil {
 		return err
 	}
+	if j.savedIn == "" {
+		j.spare = runner.NewSpare(j.isolation())
+		j.atExit(j.spare.Close)
+	}
 	if err := j.openDir(ctx); err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ const WaysOut = "allow unprivileged user namespaces (sysctl kernel.apparmor_rest
 // confinement is the sandbox, and what serves it.
 type confinement struct {
 	config  runner.Config // the model for every sandbox of the run
+	spare   *runner.Spare
 	sandbox *runner.Sandbox
 	broker  *broker.Broker
 	tools   *tools.Server // nil without typed tools
@@ -73,7 +74,7 @@ func (j *job) buildSandbox(ctx context.Context) error {
 		},
 	}
 	agent := j.config
-	agent.Listen, agent.OutboxSize, agent.OnEvent = true, outboxSize, j.sandboxEvents("")
+	agent.Spare, agent.Listen, agent.OutboxSize, agent.OnEvent = j.spare, true, outboxSize, j.sandboxEvents("")
 	agent.ReadOnly = p.Tools != "" // or a file could change between a tool's check and its use
 	if j.sandbox, err = runner.New(ctx, agent); err != nil {
 		return withRemedy(err)

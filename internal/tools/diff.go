@@ -55,7 +55,7 @@ func (s *Server) localDiff(ctx context.Context) ([]byte, error) {
 	config.ReadOnly, config.Rules, config.Limits.Output = true, runner.Rules{}, maxLocalDiff
 	for _, args := range [][]string{{"git", "diff", "HEAD", "--"}, {"git", "show", "--format=", "--first-parent", "HEAD", "--"}} {
 		var diff bytes.Buffer
-		if _, err := runSandboxed(ctx, config, runner.Command{Args: args, Env: s.config.Env, Stdout: &diff}); err != nil || diff.Len() > 0 {
+		if _, err := s.runSandboxed(ctx, config, runner.Command{Args: args, Env: s.config.Env, Stdout: &diff}); err != nil || diff.Len() > 0 {
 			return diff.Bytes(), err
 		}
 	}

@@ -49,7 +49,7 @@ func (p *program) call(ctx context.Context, c *Call) (string, error) {
 	}
 	var output excerpt
 	command := runner.Command{Args: slices.Concat(p.prefix, c.Args), Env: config.Env, Stdout: &output, Stderr: &output}
-	result, err := runSandboxed(ctx, p.sandbox, command)
+	result, err := p.server.runSandboxed(ctx, p.sandbox, command)
 	ending := p.ending(result, err)
 	if ending == "" {
 		return cmp.Or(output.String(), "[no output]"), nil
@@ -107,7 +107,11 @@ func (p *program) ending(result runner.Result, err error) string {
 }
 
 // runSandboxed returns only when every process of the command is dead.
-func runSandboxed(ctx context.Context, config runner.Config, command runner.Command) (runner.Result, error) {
+func (s *Server) runSandboxed(ctx context.Context, config runner.Config, command runner.Command) (runner.Result, error) {
+	config.Spare, s.spare = s.spare, runner.NewSpare(config.Isolation) // for the next call
+	if config.Spare != nil {
+		defer config.Spare.Close()
+	}
 	sandbox, err := runner.New(ctx, config)
 	if err != nil {
 		return runner.Result{}, err

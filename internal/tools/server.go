@@ -102,6 +102,7 @@ type Server struct {
 	change []fileDiff
 	review *Review
 	used   bool
+	spare  *runner.Spare
 }
 
 // action carries out a call, and may add to its record.
@@ -145,6 +146,9 @@ func (s *Server) Close() {
 	s.cancel()
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	if s.spare != nil {
+		s.spare.Close()
+	}
 	s.files = nil // the workspace is the caller's to close now
 }
 

@@ -106,6 +106,7 @@ func (s *Server) Checkout(ref string) string {
 	testkit.Git(s.t, dir, "init", "-q")
 	testkit.Git(s.t, dir, "fetch", "-q", "--depth=1", "file://"+filepath.ToSlash(s.bare), ref)
 	testkit.Git(s.t, dir, "checkout", "-q", "--detach", "FETCH_HEAD")
+	testkit.Git(s.t, dir, "update-ref", "refs/remotes/origin/"+strings.TrimPrefix(ref, "refs/"), "HEAD")
 	testkit.Git(s.t, dir, "remote", "add", "origin", s.URL+"/"+Repository)
 	testkit.Git(s.t, dir, "config", "http."+s.URL+"/.extraheader",
 		"AUTHORIZATION: basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+s.Token)))
