@@ -31,6 +31,8 @@ func TestSnapshotCommands(t *testing.T) {
 	objects, _ := filepath.Glob(store + "/*/objects/*")
 	testkit.WriteFiles(t, "/", map[string]string{objects[0]: "bad"})
 	testkit.Contains(t, snapshot(1, "verify", digest), "damaged")
+	testkit.Git(t, dir, "checkout", "-q", ".")
+	snapshot(0, "verify", snapshot(0, "create")) // repaired
 	snapshot(0, "gc", "--max-age", "0s")
 	testkit.Contains(t, snapshot(2, "verify", digest), "not in the store")
 }

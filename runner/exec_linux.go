@@ -17,7 +17,8 @@ func (t *tracer) executed(p *process) error {
 	if err != nil {
 		return err
 	}
-	seen, err := inspect(p.pid)
+	gate := t.gate.Load()
+	seen, err := inspect(p.pid, len(gate.allow)+len(gate.deny)+len(gate.ask) > 0)
 	if _, gone := unix.PtraceGetEventMsg(p.pid); gone != nil {
 		return gone // whatever was read of a dying process is void
 	}
@@ -31,7 +32,6 @@ func (t *tracer) executed(p *process) error {
 		delete(t.tasks, int(former))
 	}
 	p.program, p.owns = &program{id: e.ID, file: e.File, started: e.Time}, true
-	gate := t.gate
 	t.mu.Unlock()
 
 	if err != nil {

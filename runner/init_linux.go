@@ -211,7 +211,7 @@ func (in *initProcess) run() error {
 			}
 			switch m.Kind {
 			case msgStart:
-				in.tracer.setGate(newGate(in.plan, m.Start, in.tree))
+				in.tracer.gate.Store(newGate(in.plan, m.Start, in.tree))
 				go in.meter.watch(in.plan, in.tracer)
 				if err := in.stage.send(m, m.files...); err != nil {
 					in.tracer.fail(err)

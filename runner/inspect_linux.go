@@ -81,7 +81,9 @@ func field(table []byte, name string) int64 {
 	return n
 }
 
-func inspect(pid int) (c candidate, err error) {
+// inspect reads a program at the gate. The path that it was called by takes
+// longest, and matters only to rules and for a script, which has arguments.
+func inspect(pid int, forRules bool) (c candidate, err error) {
 	commandLine, err := readProc(pid, "cmdline")
 	if err != nil {
 		return c, err
@@ -90,10 +92,10 @@ func inspect(pid int) (c candidate, err error) {
 	if c.File, err = os.Readlink(procPath(pid, "exe")); err != nil {
 		return c, err
 	}
-	if c.identity, err = identify(procPath(pid, "exe")); err != nil {
+	if c.Dir, err = os.Readlink(procPath(pid, "cwd")); err != nil || (!forRules && len(c.Args) == 1) {
 		return c, err
 	}
-	if c.Dir, err = os.Readlink(procPath(pid, "cwd")); err != nil {
+	if c.identity, err = identify(procPath(pid, "exe")); err != nil {
 		return c, err
 	}
 	if c.called, err = calledPath(pid); err != nil {

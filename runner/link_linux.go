@@ -1,15 +1,17 @@
 package runner
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,32 +62,45 @@ var registerEvents = sync.OnceFunc(func() {
 })
 
 // A link carries messages, with descriptors, over a Unix socket. It uses gob
-// because paths and arguments need not be UTF-8.
+// because paths and arguments need not be UTF-8. The socket blocks, outside Go's
+// poller, so that a message wakes no thread unless one is waiting for it.
 type link struct {
-	conn     *net.UnixConn
+	socket   *os.File
 	decoder  *gob.Decoder
 	received []*os.File
+	busy     int // reads in a row that hardly had to wait
 
 	sending sync.Mutex
 	encoder *gob.Encoder
 	encoded bytes.Buffer
 }
 
-func newLink(conn *net.UnixConn) *link {
+// newLink takes over a socket that blocks.
+func newLink(socket *os.File) *link {
 	registerEvents()
-	l := &link{conn: conn}
-	l.encoder, l.decoder = gob.NewEncoder(&l.encoded), gob.NewDecoder(l)
+	l := &link{socket: socket}
+	l.encoder, l.decoder = gob.NewEncoder(&l.encoded), gob.NewDecoder(bufio.NewReaderSize(l, 64<<10))
 	return l
 }
 
-// linkOn takes over the socket in file.
-func linkOn(file *os.File) (*link, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
+// use calls do with the socket, until no signal interrupts it.
+func (l *link) use(do func(fd int) error) error {
+	raw, err := l.socket.SyscallConn()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return newLink(conn.(*net.UnixConn)), nil
+	closed := raw.Control(func(fd uintptr) {
+		for err = do(int(fd)); errors.Is(err, unix.EINTR); {
+			err = do(int(fd))
+		}
+	})
+	return cmp.Or(closed, err)
+}
+
+// close also ends the calls that are waiting, on both sides.
+func (l *link) close() {
+	_ = l.use(func(fd int) error { return unix.Shutdown(fd, unix.SHUT_RDWR) })
+	l.socket.Close()
 }
 
 // linkPair returns a link, and its other end for a child process.
@@ -94,8 +109,7 @@ func linkPair() (*link, *os.File, error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	l, err := linkOn(os.NewFile(uintptr(pair[0]), "link"))
-	return l, os.NewFile(uintptr(pair[1]), "link"), err
+	return newLink(os.NewFile(uintptr(pair[0]), "link")), os.NewFile(uintptr(pair[1]), "link"), nil
 }
 
 func (l *link) send(m message, files ...*os.File) error {
@@ -114,18 +128,41 @@ func (l *link) send(m message, files ...*os.File) error {
 		}
 		rights = unix.UnixRights(fds...)
 	}
-	data := l.encoded.Bytes()
-	n, _, err := l.conn.WriteMsgUnix(data, rights, nil)
-	if err == nil && n < len(data) {
-		_, err = l.conn.Write(data[n:])
-	}
-	return err
+	return l.use(func(fd int) error {
+		for l.encoded.Len() > 0 {
+			n, err := unix.SendmsgN(fd, l.encoded.Bytes(), rights, nil, unix.MSG_NOSIGNAL)
+			if err != nil {
+				return err
+			}
+			l.encoded.Next(n)
+			rights = nil
+		}
+		return nil
+	})
 }
+
+const (
+	busyAfter  = 16
+	batchPause = 4 * time.Millisecond
+)
 
 // Read feeds the decoder, and keeps the descriptors that arrive.
 func (l *link) Read(p []byte) (int, error) {
-	var control [128]byte
-	n, controlLen, _, _, err := l.conn.ReadMsgUnix(p, control[:])
+	var (
+		control       [128]byte
+		n, controlLen int
+	)
+	if l.busy > busyAfter { // in a storm of programs, take their events in batches
+		time.Sleep(batchPause)
+	}
+	began := time.Now()
+	err := l.use(func(fd int) (err error) {
+		n, controlLen, _, _, err = unix.Recvmsg(fd, p, control[:], unix.MSG_CMSG_CLOEXEC)
+		return err
+	})
+	if l.busy++; time.Since(began) > batchPause || n == len(p) {
+		l.busy = 0
+	}
 	if err != nil || n == 0 {
 		return 0, io.EOF // however it broke, the other side is gone
 	}

@@ -48,7 +48,7 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 
 	result, err := s.follow(ctx, abort)
 	if err != nil {
-		s.init.conn.Close() // so that nothing is left to hold the streams open
+		s.init.link.close() // so that nothing is left to hold the streams open
 	}
 	streams.wait()
 	if limit, ok := errors.AsType[limitReached](context.Cause(ctx)); ok {

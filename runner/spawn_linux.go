@@ -46,13 +46,10 @@ func Init() {
 	} else if !ok {
 		return
 	}
-	parent, err := linkOn(os.NewFile(3, "link"))
-	if err == nil {
-		if err = play(parent); err != nil {
-			_ = parent.send(message{Kind: msgFailed, Error: err.Error()})
-		}
-	}
-	if err != nil {
+	unix.CloseOnExec(3)
+	parent := newLink(os.NewFile(3, "link"))
+	if err := play(parent); err != nil {
+		_ = parent.send(message{Kind: msgFailed, Error: err.Error()})
 		os.Exit(125)
 	}
 	os.Exit(0)
@@ -105,7 +102,7 @@ func withHelper(ctx context.Context, isolation Isolation, role string, spare *Sp
 			h, err = spawn(ctx, tier, role)
 		}
 		if err == nil {
-			stop := context.AfterFunc(ctx, func() { h.conn.Close() })
+			stop := context.AfterFunc(ctx, h.link.close)
 			if err = setUp(h); stop() && err == nil {
 				return h, nil
 			}
@@ -135,7 +132,7 @@ func spawn(ctx context.Context, tier Isolation, role string) (*helper, error) {
 		err = fmt.Errorf("creating namespaces: %w", cause(err))
 	}
 	if err != nil {
-		l.conn.Close()
+		l.close()
 		return nil, err
 	}
 	return h, nil
@@ -188,7 +185,7 @@ func outerID(uid int) (outer int, mapped bool) {
 
 // close ends the helper, which takes a closed link as the order to.
 func (h *helper) close() {
-	h.conn.Close()
+	h.link.close()
 	defer time.AfterFunc(5*time.Second, func() { _ = h.cmd.Process.Kill() }).Stop()
 	_ = h.cmd.Wait()
 }

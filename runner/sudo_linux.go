@@ -71,11 +71,27 @@ func spawnThroughSudo(ctx context.Context, role string) (*helper, error) {
 			return nil, errors.New(cmp.Or(strings.TrimPrefix(first, "sudo: "), fmt.Sprint("sudo ended early: ", err)))
 		}
 		if peerUID(conn) == 0 {
-			h.link = newLink(conn)
-			return h, nil
+			socket, err := blocking(conn)
+			h.link = newLink(socket)
+			return h, err
 		}
 		conn.Close()
 	}
+}
+
+// blocking takes conn's socket out of Go's poller.
+func blocking(conn *net.UnixConn) (*os.File, error) {
+	defer conn.Close()
+	file, err := conn.File()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		err = unix.SetNonblock(fd, false)
+	}
+	return fileOf(fd, err)
 }
 
 func peerUID(conn *net.UnixConn) int {
@@ -111,16 +127,15 @@ func startAsRoot(args []string) error {
 	if strconv.Itoa(peerUID(conn)) != os.Getenv("SUDO_UID") {
 		return errors.New("the socket is not that of the user who called sudo")
 	}
-	socket, err := conn.File()
+	socket, err := blocking(conn)
 	if err != nil {
 		return err
 	}
 	cmd := again(args[0], socket)
 	cmd.SysProcAttr.Cloneflags = namespacesFor(args[0])
 	if err := cmd.Start(); err != nil {
-		return newLink(conn).send(message{Kind: msgFailed, Error: fmt.Sprint("creating namespaces as root: ", cause(err))})
+		return newLink(socket).send(message{Kind: msgFailed, Error: fmt.Sprint("creating namespaces as root: ", cause(err))})
 	}
 	closeAll(socket)
-	conn.Close()
 	return cmd.Wait()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,16 +17,17 @@ type tracer struct {
 	caller   *link
 	command  int // the pid of the stage, and then of the command
 	maxTasks int
+	gate     atomic.Pointer[gate] // set before the command starts
 	answers  chan answer
 	done     chan struct{}
 
 	// Only loop uses these.
 	held   map[uint64]*process // by the ID of the Exec that was asked about
+	early  map[int]bool        // threads that showed up before their parent told of them
 	lastID uint64
 
 	mu       sync.Mutex
 	tasks    map[int]*process // by thread id
-	gate     *gate
 	stopping bool
 	result   Result
 	err      error
@@ -64,7 +66,7 @@ func ptrace(request, tid int, data uintptr) error {
 func trace(stage int, caller *link, maxTasks int) (*tracer, error) {
 	t := &tracer{
 		caller: caller, command: stage, maxTasks: maxTasks, answers: make(chan answer, 64), done: make(chan struct{}),
-		held: map[uint64]*process{}, tasks: map[int]*process{stage: {pid: stage, program: &program{}}},
+		held: map[uint64]*process{}, early: map[int]bool{}, tasks: map[int]*process{stage: {pid: stage, program: &program{}}},
 	}
 	attached := make(chan error)
 	go func() {
@@ -82,14 +84,14 @@ func trace(stage int, caller *link, maxTasks int) (*tracer, error) {
 }
 
 func (t *tracer) loop() {
+	var w waiter
 	for {
 		options := unix.WALL
 		if len(t.held) > 0 { // an answer cannot interrupt wait4
 			options |= unix.WNOHANG
 			t.takeAnswer(0)
 		}
-		var status unix.WaitStatus
-		tid, err := unix.Wait4(-1, &status, options, nil)
+		tid, status, err := w.next(options)
 		switch {
 		case errors.Is(err, unix.ECHILD):
 			return
@@ -124,6 +126,12 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 		if signal != unix.SIGTRAP { // job control: it is to stay stopped
 			return ptrace(unix.PTRACE_LISTEN, tid, 0)
 		}
+	case unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK, unix.PTRACE_EVENT_CLONE:
+		child, err := unix.PtraceGetEventMsg(tid)
+		if err != nil {
+			return err
+		}
+		t.adopt(int(child), p, status>>16 == unix.PTRACE_EVENT_CLONE && unix.Tgkill(p.pid, int(child), 0) == nil)
 	case unix.PTRACE_EVENT_EXEC:
 		return t.executed(p)
 	case unix.PTRACE_EVENT_SECCOMP:
@@ -134,34 +142,45 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 	return ptrace(unix.PTRACE_CONT, tid, 0)
 }
 
+// adopt notes a new thread when its parent tells of it, which spares admit a look in /proc.
+func (t *tracer) adopt(tid int, parent *process, isThread bool) {
+	if t.early[tid] { // it may even be gone
+		delete(t.early, tid)
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.tasks[tid] = parent; !isThread {
+		t.tasks[tid] = &process{pid: tid, program: parent.program}
+	}
+}
+
 // admit returns the process of a thread, or nil if the sandbox is stopping. A
 // new thread is stopped before its first instruction, so none goes uncounted.
 func (t *tracer) admit(tid int) (*process, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.tasks[tid] == nil {
+		pid, parent, err := family(tid)
+		if err != nil {
+			return nil, err
+		}
+		p := t.tasks[pid]
+		if p == nil {
+			p = &process{pid: pid, program: &program{}}
+			if parent := t.tasks[parent]; parent != nil {
+				p.program = parent.program
+			}
+		}
+		t.tasks[tid], t.early[tid] = p, true
+	}
+	if t.maxTasks > 0 && len(t.tasks) > t.maxTasks {
+		t.stopLocked(LimitProcesses)
+	}
 	if t.stopping {
 		return nil, nil
 	}
-	if p := t.tasks[tid]; p != nil {
-		return p, nil
-	}
-	if t.maxTasks > 0 && len(t.tasks) >= t.maxTasks {
-		t.stopLocked(LimitProcesses)
-		return nil, nil
-	}
-	pid, parent, err := family(tid)
-	if err != nil {
-		return nil, err
-	}
-	p := t.tasks[pid]
-	if p == nil {
-		p = &process{pid: pid, program: &program{}}
-		if parent := t.tasks[parent]; parent != nil {
-			p.program = parent.program
-		}
-	}
-	t.tasks[tid] = p
-	return p, nil
+	return t.tasks[tid], nil
 }
 
 func (t *tracer) exited(tid int, status unix.WaitStatus) {
@@ -169,6 +188,9 @@ func (t *tracer) exited(tid int, status unix.WaitStatus) {
 	p := t.tasks[tid]
 	delete(t.tasks, tid)
 	t.mu.Unlock()
+	if p == nil {
+		t.early[tid] = true
+	}
 	if p == nil || p.pid != tid {
 		return
 	}
@@ -204,12 +226,6 @@ func (t *tracer) report(event Event) bool {
 		t.fail(errLinkLost)
 	}
 	return err == nil
-}
-
-func (t *tracer) setGate(g *gate) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.gate = g
 }
 
 // pids lists the processes that are alive.

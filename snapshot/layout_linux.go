@@ -19,6 +19,7 @@ const fileTime = 946684800
 type layout struct {
 	tree, objects fd
 	chmod         bool // whether the umask narrows modes
+	layOut        bool
 }
 
 func openLayout(dst *destination) (*layout, error) {
@@ -26,7 +27,7 @@ func openLayout(dst *destination) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{tree: tree}
+	l := &layout{tree: tree, layOut: dst.layOut}
 	st, err := tree.stat()
 	if l.chmod = st.Mode&0o7777 != 0o755; err == nil && l.chmod {
 		err = unix.Fchmod(int(tree), 0o755)
@@ -51,10 +52,15 @@ type writer struct {
 	objects fd
 	tree    cursor
 	buf     []byte
+	workDir string // if no tree is wanted, the writer's own directory
 }
 
 func (l *layout) newWriter() *writer {
-	return &writer{objects: l.objects, tree: cursor{root: l.tree, makes: true, chmod: l.chmod}, buf: make([]byte, chunkSize)}
+	w := &writer{objects: l.objects, tree: cursor{root: l.tree, makes: true, chmod: l.chmod}, buf: make([]byte, chunkSize)}
+	if !l.layOut {
+		w.workDir = rand.Text()
+	}
+	return w
 }
 
 // place is a name in a directory.
@@ -77,6 +83,12 @@ func (p place) remove() error { return unix.Unlinkat(int(p.dir), p.name, 0) }
 func (p place) spare() place { return place{p.dir, rand.Text()} }
 
 func (w *writer) placeFor(e *Entry) (place, error) {
+	if w.workDir != "" {
+		dir, err := w.tree.enter(w.workDir)
+		at := place{dir, "object"}
+		_ = at.remove() // the one before
+		return at, err
+	}
 	dirPath, name := splitPath(e.Path)
 	dir, err := w.tree.enter(dirPath)
 	return place{dir, name}, err
@@ -93,11 +105,14 @@ func (w *writer) putLink(e *Entry) error {
 // putFile links first and compares second, so that what is compared is the
 // very file that the tree holds.
 func (w *writer) putFile(e *Entry, content []byte) error {
+	object := place{w.objects, e.objectName()}
+	if w.workDir != "" && w.holds(object, e, bytes.NewReader(content)) {
+		return nil
+	}
 	at, err := w.placeFor(e)
 	if err != nil {
 		return err
 	}
-	object := place{w.objects, e.objectName()}
 	linkErr := object.linkTo(at)
 	if linkErr == nil {
 		if w.holds(at, e, bytes.NewReader(content)) {

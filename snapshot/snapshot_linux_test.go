@@ -44,6 +44,12 @@ func TestWhatTheDigestCovers(t *testing.T) {
 		if again := must(Hash(t.Context(), Dir(tree.Dir), Options{})).Digest(); again != tree.Digest {
 			t.Errorf("the tree holds %s, not %s", again, tree.Digest)
 		}
+		other := must(Open(t.TempDir()))
+		for range 2 { // empty, and warm
+			if added := must(other.Add(t.Context(), Dir(dir), Options{})); added != tree.Digest || len(must(other.Verify(t.Context(), added))) > 0 {
+				t.Errorf("Add gave %s, not %s", added, tree.Digest)
+			}
+		}
 		return tree.Digest
 	}
 	original := digest(func(string) error { return nil })

@@ -67,6 +67,20 @@ func (s *Store) explain(err error) error {
 
 // Create takes a snapshot of src. The caller must close the tree.
 func (s *Store) Create(ctx context.Context, src Source, opts Options) (*Tree, error) {
+	return s.create(ctx, src, opts, true)
+}
+
+// Add takes a snapshot of src and only stores it, which is faster than Create.
+func (s *Store) Add(ctx context.Context, src Source, opts Options) (Digest, error) {
+	t, err := s.create(ctx, src, opts, false)
+	if err != nil {
+		return Digest{}, err
+	}
+	t.Manifest = nil // none of it was laid out
+	return t.Digest, t.Close()
+}
+
+func (s *Store) create(ctx context.Context, src Source, opts Options, layOut bool) (*Tree, error) {
 	_, _ = s.clearAbandoned() // leftovers that will not go are for GC to report
 	unlock, err := s.lock(ctx, shared)
 	if err != nil {
@@ -77,7 +91,7 @@ func (s *Store) Create(ctx context.Context, src Source, opts Options) (*Tree, er
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	t.Manifest, err = capture(ctx, src, opts.withDefaults(), &destination{store: s, tree: t.Dir})
+	t.Manifest, err = capture(ctx, src, opts.withDefaults(), &destination{store: s, tree: t.Dir, layOut: layOut})
 	if err == nil {
 		err = s.putManifest(ctx, t)
 	}

@@ -63,6 +63,7 @@ func (t *Tree) Close() error {
 	if t.unlocks == nil {
 		return nil
 	}
+	t.Manifest.unlink(t.Dir)
 	err := removeAll(t.run)
 	for _, unlock := range t.unlocks {
 		unlock()
@@ -87,6 +88,7 @@ func removeAll(dir string) error {
 
 // destination is where capture puts what it reads.
 type destination struct {
-	store *Store
-	tree  string
+	store  *Store
+	tree   string
+	layOut bool // if not, tree is only a place for objects in the making
 }

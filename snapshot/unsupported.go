@@ -21,3 +21,5 @@ func capture(context.Context, Source, Options, *destination) (Manifest, error) {
 }
 
 func (*Store) findDamaged(context.Context, Manifest) ([]Entry, error) { return nil, needsLinux() }
+
+func (Manifest) unlink(string) {}

@@ -55,10 +55,12 @@ func (b *bench) snapshots() {
 		contender{args: []string{"cp", "-a", src, copied}, before: removal(copied)},
 		contender{args: snapshotCreate(store, src), before: removal(store)},
 		contender{args: snapshotCreate(store, src), before: syscall.Sync},
+		contender{args: []string{"fumehood", "run", "--store", store, "--", "true"}, dir: src, before: syscall.Sync},
 	)
 	table("Snapshots", fmt.Sprintf("Go's `src` tree: %d files, %d MB, in the page cache. Medians of 7 rounds.", files, size/megabyte),
 		"Command", "Time", "CPU time", "Speed against `cp -a`", "Must reach", "Goal")
 	row("`cp -a`", seconds(costs[0].wall), seconds(costs[0].cpu), "1.0×", "", "")
 	row("`snapshot create`, empty store", seconds(costs[1].wall), seconds(costs[1].cpu), atLeast(ratio(costs[0].wall, costs[1].wall), 1, 1.5), "1×", "1.5×")
 	row("The same, warm store, objects verified", seconds(costs[2].wall), seconds(costs[2].cpu), atLeast(ratio(costs[0].wall, costs[2].wall), 1.7, 3), "1.7×", "3×")
+	row("A whole `run` on the warm store, which also lays a tree out and removes it", seconds(costs[3].wall), seconds(costs[3].cpu), fmt.Sprintf("%.1f×", ratio(costs[0].wall, costs[3].wall)), "", "")
 }

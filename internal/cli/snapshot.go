@@ -80,12 +80,12 @@ func (s *snapshots) create(ctx context.Context, store *snapshot.Store, args []st
 	if err != nil {
 		return err
 	}
-	tree, err := store.Create(ctx, source, snapshot.Options{})
+	digest, err := store.Add(ctx, source, snapshot.Options{})
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Println(tree.Digest)
-	return errors.Join(err, tree.Close())
+	_, err = fmt.Println(digest)
+	return err
 }
 
 func (s *snapshots) verify(ctx context.Context, store *snapshot.Store, args []string) error {
