@@ -134,6 +134,9 @@ func (s *scanner) match(text []byte, hits []literal.Hit, base int) {
 // tryRule tries a rule whose keyword stands at pos.
 func (s *scanner) tryRule(index, keyword int, text []byte, pos int) {
 	rule := s.rules[index]
+	if rule.Generic && !rules.MayAssign(text[pos+len(rule.Keywords[keyword]):]) {
+		return
+	}
 	earlier := slices.IndexFunc(s.tried, func(a attempt) bool { return a.rule == index })
 	if s.machine.Budget < 0 || (earlier >= 0 && pos < s.tried[earlier].until) || !rule.AppliesTo(s.path) {
 		return

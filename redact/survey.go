@@ -29,7 +29,7 @@ func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
 		v.hits, v.next, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, -1
 		v.marks.Survey(buf[v.start:v.end])
 	}
-	v.seek(pos)
+	v.seek(buf, pos)
 	first := v.nextMark
 	if v.next < len(v.hits) {
 		first = min(first, int(v.hits[v.next].Pos))
@@ -37,12 +37,12 @@ func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
 	return pos + bytes.LastIndexByte(buf[pos:v.start+first], '\n') + 1
 }
 
-func (v *survey) seek(pos int) {
+func (v *survey) seek(buf []byte, pos int) {
 	for v.next < len(v.hits) && v.start+int(v.hits[v.next].Pos) < pos {
 		v.next++
 	}
 	if v.start+v.nextMark < pos {
-		v.nextMark = v.marks.Next(pos - v.start)
+		v.nextMark = v.marks.Next(buf[v.start:v.end], pos-v.start)
 	}
 }
 
@@ -52,7 +52,7 @@ func (v *survey) of(s *scanner, buf []byte, from, end int) (hits []literal.Hit, 
 		s.hits = s.set.Find(buf[from:end], s.hits[:0])
 		return s.hits, 0, false
 	}
-	v.seek(from)
+	v.seek(buf, from)
 	last := v.next
 	for last < len(v.hits) && v.start+int(v.hits[last].Pos) < end {
 		last++

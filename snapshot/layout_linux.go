@@ -113,7 +113,10 @@ func (w *writer) putFile(e *Entry, content []byte) error {
 	if err != nil {
 		return err
 	}
-	linkErr := object.linkTo(at)
+	var linkErr error = unix.ENOENT
+	if w.workDir == "" {
+		linkErr = object.linkTo(at)
+	}
 	if linkErr == nil {
 		if w.holds(at, e, bytes.NewReader(content)) {
 			return nil

@@ -31,7 +31,8 @@ func inParallel(parent context.Context, m Manifest, work func(context.Context, e
 			}
 		}
 	}
-	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(batches)) {
+	// More workers than cores, since they often wait for the file system.
+	for range min(2*runtime.GOMAXPROCS(0), maxWorkers, len(batches)) {
 		group.Go(func() error { return work(ctx, entries) })
 	}
 	if err := group.Wait(); err != nil {

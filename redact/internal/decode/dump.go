@@ -5,7 +5,10 @@ import "bytes"
 // DumpKey is how the offset that begins a row of a hex dump starts.
 const DumpKey = "000"
 
-const rowBytes = 16
+const (
+	rowBytes     = 16
+	maxRowMargin = 63 // up to where bytes.Index is at its fastest
+)
 
 // Undump makes v the text with the rows of xxd, hexdump -C and od -tx1 replaced
 // by the bytes that they show. A row is indivisible, since it shows each byte
@@ -44,13 +47,16 @@ func IsRow(text []byte, pos int) bool {
 
 // findRow returns where the bytes of a row begin in line, and how many there are.
 func findRow(line []byte, row *[rowBytes]byte) (start, count int) {
-	for pos := range min(len(line), maxMargin) {
-		if line[pos] == '0' && IsRow(line, pos) {
+	for pos, head := 0, line[:min(len(line), maxRowMargin)]; ; pos++ {
+		next := bytes.Index(head[pos:], []byte(DumpKey))
+		if next < 0 {
+			return 0, 0
+		}
+		if pos += next; IsRow(line, pos) {
 			start, count = readRow(line[pos:], row)
 			return pos + start, count
 		}
 	}
-	return 0, 0
 }
 
 func readRow(s []byte, row *[rowBytes]byte) (start, count int) {

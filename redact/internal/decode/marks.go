@@ -72,15 +72,25 @@ func (m *Marks) runStarts(w int) uint64 {
 	return low & (low>>8 | high<<56)
 }
 
-// Next returns the first position at or after pos where decoding could start,
-// or the length of the text.
-func (m *Marks) Next(pos int) int {
-	from := ^uint64(0) << (pos & 63)
-	for w := pos / 64; w < len(m.words)-1; w++ {
-		if set := (m.words[w].special | m.runStarts(w)) & from; set != 0 {
-			return 64*w + bits.TrailingZeros64(set)
+// Next returns the first position at or after pos, in the text that was
+// surveyed, where decoding changes something. With none, it is the text's length.
+func (m *Marks) Next(text []byte, pos int) int {
+	for w := pos / 64; w < len(m.words)-1; w = max(w+1, pos/64) {
+		for pos < 64*(w+1) {
+			set := (m.words[w].special | m.runStarts(w)) & (^uint64(0) << max(pos-64*w, 0))
+			if set == 0 {
+				break
+			}
+			at := 64*w + bits.TrailingZeros64(set)
+			if !IsBase64(text[at]) {
+				return at
+			}
+			// Most runs are paths and hashes.
+			_, pos = m.nextRun(at)
+			if _, bits := findEncoded(text[at:pos]); bits != 0 || (lineEnd(text[pos:]) > 0 && looksWrapped(text[at:pos])) {
+				return at
+			}
 		}
-		from = ^uint64(0)
 	}
 	return m.size
 }

@@ -125,6 +125,18 @@ func (e excuse) hasStopWord(secret []byte) bool {
 	})
 }
 
+// MayAssign reports whether the text after a generic rule's keyword can lead to
+// an operator. Most such keywords are words in a path or a sentence.
+func MayAssign(after []byte) bool {
+	const reach = 24 // the rest of a name, and quotes or spaces
+	for _, b := range after[:min(len(after), reach)] {
+		if !isNameByte(b) && b > ' ' && b != '"' && b != '\'' {
+			return strings.IndexByte("=>:|?,", b) >= 0
+		}
+	}
+	return len(after) < reach
+}
+
 func isDigit(b byte) bool    { return b-'0' < 10 }
 func isLetter(b byte) bool   { return (b|0x20)-'a' < 26 }
 func isNameByte(b byte) bool { return isLetter(b) || isDigit(b) || b == '_' || b == '.' || b == '-' }
