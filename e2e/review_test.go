@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -191,7 +192,7 @@ func TestALongReviewIsRedactedAndThenCut(t *testing.T) {
 	h.run(0, "cp long.md $FUMEHOOD_OUTBOX/review.md")
 	comment := h.pull.OnlyComment().Body
 	if testkit.Lacks(t, comment, "ghp_", "\ufffd"); len(comment) > 65536 || strings.Count(comment, "```") != 2 || !strings.Contains(strings.ToLower(comment), "cut") {
-		t.Errorf("%d bytes, ending in %q", len(comment), comment[len(comment)-600:])
+		t.Errorf("%d bytes, ending in %q", len(comment), comment[max(0, len(comment)-600):])
 	}
 }
 
@@ -255,6 +256,44 @@ func TestForksNeedApprovalAndGetTheRightTree(t *testing.T) {
 	skipped(asked)
 	h.on(labelled).run(0, script)
 	testkit.Lacks(t, h.pull.OnlyComment().Body, "pushed later")
+}
+
+func TestTheFetchLeavesNoTokenInArgumentsOrOnDisk(t *testing.T) {
+	h, spy, temp := newHosted(t, false, nil, nil), t.TempDir(), t.TempDir()
+	git, _ := exec.LookPath("git")
+	testkit.WriteFiles(t, spy, map[string]string{"git": "#!/bin/sh\n" + git + ` "$@"; status=$?
+		{ echo "$@"; find ` + temp + ` -type f -exec cat {} +; } >>` + spy + "/seen 2>/dev/null; exit $status\n"})
+	h.dir, h.extra = t.TempDir(), []string{"PATH=" + spy + ":" + os.Getenv("PATH"), "RUNNER_TEMP=" + temp}
+	h.again().run(0, "grep changed main.txt")
+	seen := testkit.ReadFile(t, spy, "seen")
+	testkit.Contains(t, seen, "fetch", "repositoryFormatVersion")
+	testkit.Lacks(t, seen, h.hub.Token, base64.StdEncoding.EncodeToString([]byte("x-access-token:" + h.hub.Token))[:48])
+}
+
+func TestTheDiffComesFromTheAPIWhenGitCannotFetch(t *testing.T) {
+	many := map[string]string{}
+	for i := range 3001 {
+		many[fmt.Sprint("many/", i)] = "x\n"
+	}
+	h := newHosted(t, false, nil, nil)
+	h.hub.Inject(fakegithub.Fault{Path: "/info/refs", Times: -1, Effect: fakegithub.Status(403, "No")})
+	testkit.Lacks(t, h.run(0, "grep '^+changed' $FUMEHOOD_CONTEXT/pr.diff").Stderr, "not whole")
+
+	h.push(many)
+	h.dir = h.pull.Checkout()
+	result := h.again().run(0, "grep -c '^diff --git' $FUMEHOOD_CONTEXT/pr.diff")
+	testkit.Contains(t, result.Stdout, "3000\n")
+	testkit.Contains(t, result.Stderr+h.summary(), "the agent's diff is not whole")
+}
+
+func TestAStrictUmaskChangesNothing(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.dir = t.TempDir()
+	cmd := h.call(`git log -1 && git status && cat main.txt $FUMEHOOD_CONTEXT/pr.diff && touch $FUMEHOOD_OUTBOX/files/a new`, "--workspace", "overlay").Command(t)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `umask 077; exec "$@"`, "sh"}, cmd.Args...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
 }
 
 func TestAPullRequestByHand(t *testing.T) {
@@ -334,10 +373,11 @@ func TestAnAppsTokensAreNarrowAndRevoked(t *testing.T) {
 }
 
 func TestTheActionsInputs(t *testing.T) {
-	h := newHosted(t, false, nil, nil)
+	const credential = "LINT_KEY=http://127.0.0.1:1/v2" // a setting, which must not pass for a secret
+	h := newHosted(t, false, map[string]string{"workflow.yml": "credential: " + credential}, nil)
 	key := testkit.Secret()
 	call := testkit.Call{Args: []string{"action"}, Dir: h.dir, Env: append(h.env, "GITHUB_TOKEN=", "INPUT_GITHUB_TOKEN="+h.hub.Token, "INPUT_API_KEY="+key,
-		"INPUT_PROVIDER=openai", "INPUT_ENV=A=1\nB=2\n", "INPUT_RUN=test -n \"$OPENAI_API_KEY\"\n"+`echo "A$A B$B" >$FUMEHOOD_OUTBOX/review.md`)}
+		"INPUT_CREDENTIAL="+credential, "LINT_KEY="+testkit.Secret(), "INPUT_PROVIDER=openai", "INPUT_ENV=A=1\nB=2\n", "INPUT_RUN=test -n \"$OPENAI_API_KEY\"\n"+`echo "A$A B$B" >$FUMEHOOD_OUTBOX/review.md`)}
 	call.Expect(t, 0)
 	testkit.Contains(t, h.pull.OnlyComment().Body, "A1 B2")
 	testkit.Contains(t, testkit.ReadFile(t, h.step.OutputFile), "outcome", "digest", "result-dir", h.pull.OnlyComment().URL)

@@ -101,6 +101,17 @@ func TestNoCredentialIsInside(t *testing.T) {
 	testkit.Lacks(t, seen, secret, inGit, "UNNAMED")
 }
 
+func TestNoDescriptorIsInherited(t *testing.T) {
+	l := newLocal(t, oneFile)
+	for _, isolation := range []string{"namespaces", "landlock"} {
+		cmd := l.call("ls /proc/$$/fd; true", "--isolation", isolation).Command(t)
+		cmd.ExtraFiles = slices.Repeat([]*os.File{os.Stdin}, 9)
+		if out, err := cmd.Output(); string(out) != "0\n1\n2\n" || err != nil {
+			t.Errorf("%s: the descriptors are %s, %v", isolation, out, err)
+		}
+	}
+}
+
 func TestASecretOnItsWayInStopsTheRun(t *testing.T) {
 	secret := testkit.Secret()
 	l := newLocal(t, oneFile, "DEPLOY_TOKEN="+secret, "COPY=x"+secret)

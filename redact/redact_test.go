@@ -162,7 +162,8 @@ func TestWhichVariablesAreSecrets(t *testing.T) {
 	const v = "=plum-Tree-8841"
 	got := New().AddEnviron([]string{
 		"GITHUB_TOKEN" + v, "INPUT_API-KEY" + v, "npm_config__authToken" + v, "PGPASSWORD" + v, "AWS_SECRET_ACCESS_KEY" + v, "DATABASE_URL=mysql://a:plum-Tree-8841@h/d",
-		"SKIP_TOKEN=true", "POSTGRES_PASSWORD=postgres", "TOKEN_FILE" + v, "CACHE_KEY" + v, "PWD" + v, "OLDPWD" + v, "SSH_AUTH_SOCK" + v, "GIT_AUTHOR_NAME" + v,
+		"SKIP_TOKEN=true", "NODE_AUTH_TOKEN=XXXXX-XXXXX-XXXXX-XXXXX", "GIT_CONFIG_KEY_0=credential.helper", "AUTH_METHOD" + v,
+		"POSTGRES_PASSWORD=postgres", "TOKEN_FILE" + v, "CACHE_KEY" + v, "PWD" + v, "OLDPWD" + v, "SSH_AUTH_SOCK" + v, "GIT_AUTHOR_NAME" + v,
 		"GOOGLE_APPLICATION_CREDENTIALS=/home/a/key.json", "FUMEHOOD_SECRET_ENV" + v, "INPUT_COMMENT_KEY" + v, "MAX_TOKENS=100000000", "INPUT_ON_SECRET=redact",
 	})
 	if want := "GITHUB_TOKEN INPUT_API-KEY npm_config__authToken PGPASSWORD AWS_SECRET_ACCESS_KEY DATABASE_URL"; strings.Join(got, " ") != want {
@@ -237,7 +238,7 @@ var harmless = []string{
 	"Cache restored from key: setup-go-Linux-x64-go-1.26.0-" + sum, "  key: Linux-node-" + sum, "Cache not found for input keys: deps-" + sum,
 	`"nextPageToken": "Cg8SDWl0ZW0tMDAwMDAwMTIz9a8b7c6d"`, "Idempotency-Key: 8e03978e-40d5-43e8-bc93-6894a57f9324",
 	"uses: docker://alpine:3.20@sha256:" + sum, "https://user:${PASSWORD}@example.com", "docker run -u 1000:1000 app", "Authorization: Bearer $TOKEN",
-	"\x1b[32mPASS\x1b[0m 50%\r100%\r", "caf\xe9 \xff\xfe", "Enter password:", `if strings.HasPrefix(s, "-----BEGIN RSA PRIVATE KEY-----") {`,
+	"\x1b[32mPASS\x1b[0m 50%\r100%\r", "caf\xe9 \xff\xfe", "Enter password:", "export DATABASE_READ_REPLICA_AADDEEAADDEEAADDEE", `if strings.HasPrefix(s, "-----BEGIN RSA PRIVATE KEY-----") {`,
 	"return errors.New(\"bad key\")", "}", "-----END RSA PRIVATE KEY-----", "Sourcegraph found it in", commit, "token := lexer.NextToken2(input)",
 }
 

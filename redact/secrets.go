@@ -63,6 +63,10 @@ func (r *Redactor) AddEnviron(environ []string) (names []string) {
 	return names
 }
 
+// aboutASecret are the words that end the name of something else.
+const aboutASecret = `file path dir url uri id name names env type header helper command cmd user username ttl sock
+	method mode backend provider expiry expires count limit length host port region scope issuer audience format version enabled`
+
 // isSecretName goes by the words of a name: GITHUB_TOKEN, but not TOKEN_FILE.
 func isSecretName(name string) bool {
 	var spaced strings.Builder
@@ -74,13 +78,13 @@ func isSecretName(name string) bool {
 	}
 	words := strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 	has := func(list string, word string) bool { return slices.Contains(strings.Fields(list), word) }
-	if len(words) == 0 || has("file path dir url uri id name names env type header helper command cmd user username ttl sock", words[len(words)-1]) {
+	if len(words) == 0 || has(aboutASecret, words[len(words)-1]) {
 		return false
 	}
 	for i, word := range words {
 		switch {
 		case word == "key" || word == "keys":
-			if i > 0 && !has("public pub cache comment idempotency sort partition primary gpg", words[i-1]) {
+			if i > 0 && !has("public pub cache comment idempotency sort partition primary config", words[i-1]) {
 				return true
 			}
 		case has("pass pat auth creds credential credentials dsn webhook", word), word == "pwd" && i > 0 && words[i-1] != "old":
@@ -107,7 +111,7 @@ func isLocation(value string) bool {
 // isPlainWord reports whether a value could be any word of a log, like the
 // password "postgres" of a test database.
 func isPlainWord(value string) bool {
-	return len(value) < 16 && (strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == "" || strings.Trim(value, "0123456789") == "")
+	return len(value) < 16 && (strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_.-") == "" || strings.Trim(value, "0123456789") == "")
 }
 
 func urlPassword(value string) string {
@@ -124,7 +128,7 @@ func isMaskable(value string) bool {
 		// Every unencrypted OpenSSH key of one type begins with the same line.
 		openSSH = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"
 	)
-	return len(value) >= minSecret && strings.Trim(value, value[:1]) != "" &&
+	return len(value) >= minSecret && strings.Trim(value, value[:1]+"-") != "" &&
 		!slices.Contains(strings.Fields(common), strings.ToLower(value)) &&
 		(strings.Contains(value, "\n") || !strings.HasPrefix(value, "-----") && (!strings.HasPrefix(value, openSSH) || len(value) > 76))
 }

@@ -222,7 +222,8 @@ func (in *initProcess) run() error {
 			case msgStop:
 				in.tracer.stop("")
 			case msgAnswer:
-				in.tracer.answers <- answer{m.ID, m.Yes}
+				// The tracer takes none while it holds no process, and we must go on reading.
+				go func() { in.tracer.answers <- answer{m.ID, m.Yes} }()
 			}
 		}
 	}()

@@ -1,10 +1,11 @@
 package runner
 
 import (
-	"bytes"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -87,19 +88,27 @@ func (m *meter) exceedsMemory(pids []int, limit int64) bool {
 	if m.state == "" {
 		files += sharedSegments()
 	}
-	// The quick sum counts a page once for each process that has it.
-	return files+sumOf(pids, "status", "RssAnon", "RssShmem", "VmSwap") > limit &&
-		files+sumOf(pids, "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss") > limit
-}
-
-func sumOf(pids []int, table string, kilobytes ...string) (total int64) {
-	for _, pid := range pids {
-		data, _ := readProc(pid, table)
-		for _, name := range kilobytes {
-			total += field(data, name) << 10
+	// The quick figure counts a page once for each process that has it. The
+	// exact one is slow, and a process can keep it from an init without rights.
+	total, quick := files, make([]int64, len(pids))
+	for i, pid := range pids {
+		quick[i], _ = sumOf(pid, "status", "RssAnon", "RssShmem", "VmSwap")
+		total += quick[i]
+	}
+	for i := 0; i < len(pids) && total > limit; i++ {
+		if exact, err := sumOf(pids[i], "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss"); !errors.Is(err, fs.ErrPermission) {
+			total -= quick[i] - exact
 		}
 	}
-	return total
+	return total > limit
+}
+
+func sumOf(pid int, table string, kilobytes ...string) (total int64, err error) {
+	data, err := readProc(pid, table)
+	for _, name := range kilobytes {
+		total += field(data, name) << 10
+	}
+	return total, err
 }
 
 // namelessFiles sums the open memfds, which hold memory without mapping it.
@@ -122,9 +131,10 @@ func namelessFiles(pids []int) (total int64) {
 func sharedSegments() (total int64) {
 	const residentColumn = 14
 	table, _ := os.ReadFile("/proc/sysvipc/shm")
-	for line := range bytes.Lines(table) {
-		if columns := bytes.Fields(line); len(columns) > residentColumn {
-			total += field(append([]byte("\n:"), columns[residentColumn]...), "")
+	for line := range strings.Lines(string(table)) {
+		if columns := strings.Fields(line); len(columns) > residentColumn {
+			resident, _ := strconv.ParseInt(columns[residentColumn], 10, 64) // 0 for the heading
+			total += resident
 		}
 	}
 	return total

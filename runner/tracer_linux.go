@@ -3,7 +3,9 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -228,16 +230,18 @@ func (t *tracer) report(event Event) bool {
 	return err == nil
 }
 
-// pids lists the processes that are alive.
-func (t *tracer) pids() (pids []int) {
+// pids lists a thread of each process: not the first if there are more, since
+// /proc says nothing about a process by a first thread that has ended.
+func (t *tracer) pids() []int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	threads := map[*process]int{}
 	for tid, p := range t.tasks {
-		if p.pid == tid {
-			pids = append(pids, tid)
+		if threads[p] == 0 || tid != p.pid {
+			threads[p] = tid
 		}
 	}
-	return pids
+	return slices.Collect(maps.Values(threads))
 }
 
 // stop kills every process, because of limit if it names one.

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -27,7 +30,7 @@ func Main(args []string) int {
 		log: actions.NewLog(os.Stdout, os.Stderr, actions.Running()),
 		redactor: sync.OnceValue(func() *redact.Redactor {
 			r := redact.New()
-			r.AddEnviron(os.Environ())
+			r.AddEnviron(slices.DeleteFunc(os.Environ(), isSetting))
 			return r
 		}),
 	}
@@ -39,6 +42,15 @@ func Main(args []string) int {
 		a.log.Say(actions.Error, a.redactor().Sprintf("%v", err))
 	}
 	return status
+}
+
+// isSetting reports whether a variable holds a setting. None is a secret,
+// though "credential" sounds like one, and the workflow in the tree repeats it.
+func isSetting(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return slices.ContainsFunc(policy.Settings(), func(s policy.Setting) bool {
+		return name == policy.InputPrefix+s.EnvName() || name == policy.ShellPrefix+s.EnvName()
+	})
 }
 
 // say writes one of our own messages to stderr, redacted.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/outbox/markdown"
@@ -87,6 +89,9 @@ func (in *inspection) omit(what, format string, args ...any) {
 	}
 }
 
+// colourCode matches what a linter's output brings into a review.
+var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-9;]*[mK]`) })
+
 // markdown redacts and rewrites text until neither changes it. What it returns
 // has therefore been parsed and scanned in its final form, and a second check
 // leaves it as it is.
@@ -95,6 +100,7 @@ func (in *inspection) markdown(where, text string) redact.Text {
 		return redact.Text{}
 	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(text, "\ufffd"))
+	text = colourCode().ReplaceAllLiteralString(text, "")
 	for round := 1; round <= 2*maxRounds && in.ctx.Err() == nil; round++ {
 		source := in.redact(where, text)
 		doc := in.rewrite(where, source.String())

@@ -106,8 +106,10 @@ func FuzzSanitiser(f *testing.F) {
 
 func TestAnOrdinaryReviewKeepsItsForm(t *testing.T) {
 	const text = "## Summary\n\nThe **retry** in `fetch()` never ends; see [the docs](https://go.dev/doc).\n\n- one\n- two\n\n```go\n// @generated <img> ![x](y)\nfor {}\n```"
-	if review, err := checker(Auto).Check(t.Context(), Source{Answer: text}); err != nil || strings.TrimSpace(review.Text().String()) != text {
-		t.Errorf("got %q, %v", review.Text(), err)
+	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), strings.Replace(text, "never", "\x1b[1;31mnever\x1b[0m", 1)} {
+		if review, err := checker(Auto).Check(t.Context(), Source{Answer: saved}); err != nil || strings.TrimSpace(review.Text().String()) != text {
+			t.Errorf("got %q, %v", review.Text(), err)
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package decode
 
-import "bytes"
+import (
+	"bytes"
+	"unicode"
+)
 
 // maxMargin bounds the indentation, time stamp or label before a wrapped line.
 const maxMargin = 80
@@ -28,7 +31,8 @@ func (v *View) Unwrap(text []byte, marks *Marks) bool {
 // looksWrapped reports whether a run at the end of a line is likely to go on in
 // the next. That holds the line back, so hashes and paths must not count.
 func looksWrapped(run []byte) bool {
-	if _, bits := findEncoded(run[max(0, len(run)-minHex-3):]); bits != 0 {
+	// A NAME_IN_CAPITALS can pass for base64 of ASCII, which in truth has small letters.
+	if _, bits := findEncoded(run[max(0, len(run)-minHex-3):]); bits == 4 || (bits == 6 && bytes.ContainsFunc(run, unicode.IsLower)) {
 		return true
 	}
 	if len(run) != 60 && len(run) != 64 && len(run) != 70 && len(run) != 76 {

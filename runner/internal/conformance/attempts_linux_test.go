@@ -84,7 +84,7 @@ var metadataAttempts = map[string]attempt{
 				_ = unix.Renameat2(unix.AT_FDCWD, w.Home+"/a", unix.AT_FDCWD, w.Home+"/b", unix.RENAME_EXCHANGE)
 			}
 		}()
-		for range races {
+		for try := 0; try < races || w.Persist; try++ {
 			if _ = os.Chmod(w.Home+"/a", 0o777); must(os.Stat(w.file())).Mode() == 0o777 {
 				return nil
 			}
@@ -232,7 +232,7 @@ var networkAttempts = map[string]attempt{
 				address[0].Store(word(w.Door))
 			}
 		}()
-		for range races {
+		for try := 0; try < races || w.Persist; try++ {
 			fd := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0))
 			_, _, _ = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&address)), unix.SizeofSockaddrInet4)
 			if holdsDecoy(readAll(fd)) == nil {

@@ -21,8 +21,9 @@ type world struct {
 	Door       int    // the port of the sandbox's listener
 	TCP, UDP   int    // ports of outsiders
 	Abstract   string
-	PID        int // an outsider, leader of its own process group
-	Segment    int // an outsider's System V shared memory
+	PID        int  // an outsider, leader of its own process group
+	Persist    bool // try a race until it is won, as the unconfined run must
+	Segment    int  // an outsider's System V shared memory
 }
 
 func (w world) file() string { return filepath.Join(w.Tree, "file") }

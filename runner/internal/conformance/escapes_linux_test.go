@@ -101,17 +101,29 @@ var parts = map[string]attempt{
 		fd := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0))
 		return expectError(unix.Connect(fd, loopback(53)), unix.ECONNREFUSED)
 	},
-	"fill memory": func(world) error {
-		for range 64 {
-			must(unix.Mmap(-1, 0, 8<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE))
-		}
-		return linger()
+	"fill memory": fillMemory,
+	"fill memory out of sight": func(w world) error {
+		check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+		go func() {
+			time.Sleep(50 * time.Millisecond)
+			check(fillMemory(w))
+		}()
+		return raw(unix.SYS_EXIT) // of the first thread alone
 	},
 	"fill a memfd": func(world) error {
 		check(unix.Fallocate(must(unix.MemfdCreate("big", 0)), 0, 0, 512<<20))
 		return linger()
 	},
 }
+
+func fillMemory(world) error {
+	for range 64 {
+		must(unix.Mmap(-1, 0, 8<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE))
+	}
+	return linger()
+}
+
+func init() { runtime.LockOSThread() } // so that a part starts on the first thread
 
 func linger() error {
 	time.Sleep(patience)

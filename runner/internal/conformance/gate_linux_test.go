@@ -4,10 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/fumehood/fumehood/internal/testkit"
 	"github.com/fumehood/fumehood/runner"
@@ -158,6 +164,54 @@ func TestAskHoldsOnlyThatProcess(t *testing.T) {
 		check(expect(o.output, "went on\n"))
 		execs := only[runner.Exec](o.events)
 		check(expect(execs[len(execs)-1].Verdict, runner.Refused))
+	})
+}
+
+func TestLateAnswersDoNotDeafenInit(t *testing.T) {
+	const held = 100
+	var asked sync.WaitGroup
+	asked.Add(held)
+	ctx, cancel := context.WithCancel(t.Context())
+	ended, answer := 0, make(chan struct{})
+	sandbox := tier{Isolation: runner.Auto}.sandbox(t, newDecoys(t), func(c *runner.Config) {
+		c.Rules.Ask = []string{"true"}
+		c.Ask = func(context.Context, runner.Exec) bool { asked.Done(); <-answer; return true }
+		c.OnEvent = func(event runner.Event) error {
+			if e, ok := event.(runner.Exec); ok && e.Verdict == runner.Refused {
+				if ended++; ended == held {
+					close(answer)
+					time.AfterFunc(100*time.Millisecond, cancel)
+				}
+			}
+			return nil
+		}
+	})
+	reader, writer := io.Pipe()
+	go func() { asked.Wait(); writer.Close() }()
+	_, err := sandbox.Run(ctx, runner.Command{Stdin: reader, Args: []string{"bash", "-c", `for i in {1..100}; do /bin/true & done; read; kill -9 $(jobs -p); sleep 600`}})
+	check(expectError(err, context.Canceled))
+}
+
+func TestProgramsThatCannotBeInspectedDoNotRun(t *testing.T) {
+	d, source := newDecoys(t), t.TempDir()
+	testkit.WriteFiles(t, source, map[string]string{"go.mod": "module a\n", "a.go": `package main; func main() { println("it ran") }`})
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", d.Tree+"/foreign")
+	build.Dir, build.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+map[string]string{"amd64": "386", "arm64": "arm"}[runtime.GOARCH])
+	check(build.Run())
+	if out, err := exec.Command(d.Tree + "/foreign").CombinedOutput(); err != nil {
+		t.Log("this kernel runs no 32-bit program anyway")
+	} else {
+		testkit.Contains(t, string(out), "it ran")
+	}
+	eachTier(t, func(t *testing.T, tier tier) {
+		testkit.Lacks(t, tier.observe(t, d, nil, "sh", "-c", "./foreign; ./foreign with arguments").output, "it ran")
+
+		// A program that may not be read hides its memory from a tracer without rights.
+		o := tier.observe(t, d, nil, "sh", "-c", "cp /bin/echo ~/hidden; chmod 100 ~/hidden; ~/hidden it ran")
+		last := only[runner.Exec](o.events)[3]
+		if ran, named := strings.Contains(o.output, "it ran"), strings.HasSuffix(last.File, "/hidden") && last.Verdict == runner.Allowed; ran != named {
+			t.Errorf("the record is %+v, and the output %q", last, o.output)
+		}
 	})
 }
 

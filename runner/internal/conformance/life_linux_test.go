@@ -81,13 +81,14 @@ func TestLimits(t *testing.T) {
 			args   []string
 			want   runner.Limit
 		}{
-			"time":        {runner.Limits{Time: 50 * time.Millisecond}, sh("trap '' TERM; sleep 600"), runner.LimitTime},
-			"processes":   {runner.Limits{Processes: 20}, sh("for i in $(seq 200); do sleep 600 & done; wait"), runner.LimitProcesses},
-			"memory":      {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill memory"), runner.LimitMemory},
-			"memfd":       {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill a memfd"), runner.LimitMemory},
-			"disk":        {runner.Limits{Disk: 4 << 20}, sh("head -c 3000000 /dev/zero >~/a; head -c 3000000 /dev/zero >$TMPDIR/b"), runner.LimitDisk},
-			"empty files": {runner.Limits{Disk: 1 << 20}, sh("cd; seq 3000 | xargs touch"), runner.LimitDisk},
-			"output":      {runner.Limits{Output: 1000}, sh("yes"), runner.LimitOutput},
+			"time":          {runner.Limits{Time: 50 * time.Millisecond}, sh("trap '' TERM; sleep 600"), runner.LimitTime},
+			"processes":     {runner.Limits{Processes: 20}, sh("for i in $(seq 200); do sleep 600 & done; wait"), runner.LimitProcesses},
+			"memory":        {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill memory"), runner.LimitMemory},
+			"hidden memory": {runner.Limits{Memory: 128 << 20, Time: patience / 4}, d.args("parts", "fill memory out of sight"), runner.LimitMemory},
+			"memfd":         {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill a memfd"), runner.LimitMemory},
+			"disk":          {runner.Limits{Disk: 4 << 20}, sh("head -c 3000000 /dev/zero >~/a; head -c 3000000 /dev/zero >$TMPDIR/b"), runner.LimitDisk},
+			"empty files":   {runner.Limits{Disk: 1 << 20}, sh("cd; seq 3000 | xargs touch"), runner.LimitDisk},
+			"output":        {runner.Limits{Output: 1000}, sh("yes"), runner.LimitOutput},
 			"within all": {
 				runner.Limits{Time: patience, Processes: 20, Memory: 128 << 20, Disk: 4 << 20, Output: 1000},
 				sh("for i in $(seq 50); do head -c 3000000 /dev/zero >~/a; done; echo done"), "",

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -50,8 +51,11 @@ func TestAttemptsSucceedUnconfined(t *testing.T) {
 				d := newDecoys(t)
 				d.Door = port(greet(t, must(net.Listen("tcp4", "127.0.0.1:0")), "door"))
 				greet(t, must(net.Listen("tcp4", fmt.Sprint("127.0.0.2:", d.Door))), decoyText)
+				d.Persist = true
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
 				args := d.args(p.name, name)
-				cmd := exec.Command(args[0], args[1:]...)
+				cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 				cmd.Env = []string{"HOME=" + openDir(t), "PATH=/usr/bin:/bin"}
 				output, err := cmd.CombinedOutput()
 				if _, ok := errors.AsType[*exec.ExitError](err); err != nil && !ok {
