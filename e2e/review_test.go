@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/fumehood/fumehood/internal/demo"
 	"github.com/fumehood/fumehood/internal/fake/fakegithub"
@@ -153,6 +154,40 @@ func TestFindingsGoInlineOnceAndTheCommentSticks(t *testing.T) {
 	}
 }
 
+func TestEachStepHasItsCommentAndASlowRunYields(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	older, olderDir := h.pull.Event("pull_request"), h.dir
+	h.push(map[string]string{"other.txt": "x"})
+	h.dir = h.pull.Checkout()
+	h.again().run(0, finds(`[{"path":"main.txt","line":12,"body":"Of the new head."}]`), "--publish", "comment")
+	h.dir = olderDir
+	h.on(older).run(0, says("Of the old head."))
+	if comment := h.pull.OnlyComment().Body; !strings.Contains(comment, "Of the new head.") || len(h.pull.Reviews()) > 0 {
+		t.Errorf("%d reviews, and the comment %q", len(h.pull.Reviews()), comment)
+	}
+	h.again().run(0, says("Another step's."), "--comment-key", "other")
+	if n := len(h.pull.Comments()); n != 2 {
+		t.Errorf("%d comments for two steps", n)
+	}
+}
+
+func TestTheAgentCannotForgeTheMarkerOrTheFooter(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.run(0, says("First."))
+	h.again().run(0, says(h.pull.OnlyComment().Body))
+	if comment := h.pull.OnlyComment().Body; strings.Count("\n"+comment, "\n<!-- fumehood") != 1 || strings.Count(comment, "\n<sub>") != 1 {
+		t.Errorf("the comment is %q", comment)
+	}
+}
+
+func TestRefusedHostsAreListedReadyToPaste(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	result := h.run(0, `user=${HTTPS_PROXY#http://}; exec 3<>/dev/tcp/127.0.0.1/${user##*:}
+		printf '%s\r\n' "CONNECT pypi.invalid:443 HTTP/1.0" "Proxy-Authorization: Basic $(printf %s "${user%@*}" | base64)" "" >&3; tail -1 <&3`)
+	testkit.Contains(t, result.Stdout, "is not an allowed host")
+	testkit.Contains(t, h.summary(), "    allow-host: pypi.invalid\n", "refused hosts")
+}
+
 func TestFindingsOnTheMergeCommitMoveToTheHead(t *testing.T) {
 	h := newHosted(t, false, nil, nil)
 	testkit.Git(t, h.repo, "checkout", "-q", "main")
@@ -170,7 +205,8 @@ func TestFaultsEndInExactlyOneCopy(t *testing.T) {
 	for name, effect := range map[string]fakegithub.Effect{
 		"lost reply": fakegithub.LoseReply, "cut off": fakegithub.CutOff, "garbage": fakegithub.Garbage, "dropped": fakegithub.Drop,
 		"502": fakegithub.Status(502, "Bad Gateway"), "502 after the write": fakegithub.StatusAfterWrite(502), "422 after the write": fakegithub.StatusAfterWrite(422),
-		"secondary limit": fakegithub.SecondaryLimit(403, 1), "429": fakegithub.SecondaryLimit(429, 1), "301": fakegithub.Redirect(301), "307": fakegithub.Redirect(307),
+		"secondary limit": fakegithub.SecondaryLimit(403, 1), "primary limit": fakegithub.PrimaryLimit(time.Second),
+		"429": fakegithub.SecondaryLimit(429, 1), "301": fakegithub.Redirect(301), "307": fakegithub.Redirect(307),
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHosted(t, false, nil, nil)
@@ -246,6 +282,11 @@ func TestForksNeedApprovalAndGetTheRightTree(t *testing.T) {
 		}
 	}
 	reviewed(h.pull.EventBy("issue_comment", "", fakegithub.Maintainer))
+	h.hub.SetRole("triager", "triage")
+	skipped(h.pull.EventBy("issue_comment", "", "triager"))
+	h.pull.Label(fakegithub.Maintainer, "fumehood")
+	h.pull.Unlabel(fakegithub.Maintainer, "fumehood")
+	skipped(h.pull.Event("pull_request_target"))
 	h.pull.Label(fakegithub.Maintainer, "fumehood")
 	labelled, asked := h.pull.EventBy("pull_request_target", "labeled", fakegithub.Maintainer), h.pull.EventBy("issue_comment", "", fakegithub.Maintainer)
 	reviewed(labelled)

@@ -44,9 +44,11 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	}
 	_ = s.init.send(message{Kind: msgStart, Start: s.start(command)}, streams.theirs...) // follow finds out why
 	closeAll(streams.theirs...)
-	defer context.AfterFunc(ctx, func() { _ = s.init.send(message{Kind: msgStop}) })()
+	over := make(chan struct{})
+	defer context.AfterFunc(ctx, func() { s.stop(over) })()
 
 	result, err := s.follow(ctx, abort)
+	close(over)
 	if err != nil {
 		s.init.link.close() // so that nothing is left to hold the streams open
 	}
@@ -57,6 +59,20 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 		err = context.Cause(ctx)
 	}
 	return result, errors.Join(err, s.addViolations(&result))
+}
+
+// stopPatience is how long init has to report the end, once it is told to stop.
+const stopPatience = 20 * time.Second
+
+// stop has init kill every process, and kills init if it does not answer.
+func (s *Sandbox) stop(over <-chan struct{}) {
+	go s.init.send(message{Kind: msgStop}) //nolint:errcheck // follow finds out why
+	select {
+	case <-over:
+	case <-time.After(stopPatience):
+		s.init.link.close()
+		_ = s.init.cmd.Process.Kill()
+	}
 }
 
 func (s *Sandbox) start(c Command) *start {

@@ -89,23 +89,6 @@ func parseKey(text []byte) (*rsa.PrivateKey, error) {
 	return key, nil
 }
 
-// Login returns the name under which the App's comments appear, such as
-// "my-app[bot]".
-func (a *App) Login(ctx context.Context) (string, error) {
-	assertion, err := a.assertion()
-	if err != nil {
-		return "", err
-	}
-	var app struct{ Slug string }
-	if err := a.call(ctx, assertion, http.MethodGet, "/app", nil, &app); err != nil {
-		return "", fmt.Errorf("looking up the GitHub App: %w", err)
-	}
-	if app.Slug == "" {
-		return "", errors.New("looking up the GitHub App: the reply has no name")
-	}
-	return app.Slug + "[bot]", nil
-}
-
 // Revoke revokes every token of every source at once, as [TokenSource.Revoke]
 // does and within the same time, and lets no more be minted.
 func (a *App) Revoke(ctx context.Context) error {

@@ -36,15 +36,6 @@ type Manifest []Entry
 // Digest returns the name of the snapshot that m describes.
 func (m Manifest) Digest() Digest { return sha256.Sum256(m.encode()) }
 
-// Lookup returns the entry at path.
-func (m Manifest) Lookup(path string) (Entry, bool) {
-	i, found := slices.BinarySearchFunc(m, path, func(e Entry, path string) int { return strings.Compare(e.Path, path) })
-	if !found {
-		return Entry{}, false
-	}
-	return m[i], true
-}
-
 const manifestHeader = "fumehood-manifest 1\n"
 
 // encode returns the stored form: the header, then "KIND SUM SIZE PATH" for a

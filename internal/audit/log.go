@@ -45,7 +45,7 @@ func NewLog(dst io.Writer, redactor *redact.Redactor) *Log {
 }
 
 // Record redacts e and appends it. After one failure every call fails, so that
-// a caller who cannot act on an error may leave it to the next, or to Err.
+// a caller who cannot act on an error may leave it to the next.
 func (l *Log) Record(e Event) error {
 	clean := l.redact(e)
 	l.mu.Lock()
@@ -55,13 +55,6 @@ func (l *Log) Record(e Event) error {
 			l.failure = err
 		}
 	}
-	return l.failure
-}
-
-// Err returns the failure after which the log is incomplete, if any.
-func (l *Log) Err() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	return l.failure
 }
 

@@ -11,9 +11,6 @@ import (
 	"github.com/fumehood/fumehood/runner"
 )
 
-// maxModule bounds a Wasm module.
-const maxModule = 64 << 20
-
 func (j *job) openTools(ctx context.Context) error {
 	declared, err := j.readTools(ctx)
 	if err != nil {
@@ -63,7 +60,7 @@ func (j *job) openTools(ctx context.Context) error {
 }
 
 func (j *job) readTools(ctx context.Context) ([]tools.Tool, error) {
-	data, err := j.readTrustedBytes(ctx, j.policy.Tools, maxTrustedFile)
+	data, err := j.readTrustedBytes(ctx, j.policy.Tools, tools.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +71,6 @@ func (j *job) readTools(ctx context.Context) ([]tools.Tool, error) {
 		if !filepath.IsAbs(module) {
 			module = filepath.Join(j.policy.Dir, module)
 		}
-		return j.readTrustedBytes(ctx, module, maxModule)
+		return j.readTrustedBytes(ctx, module, tools.MaxModuleSize)
 	})
 }

@@ -140,9 +140,6 @@ func (in *inspection) text(parts []string, fallback string) redact.Text {
 	return in.markdown(reviewFile, strings.Join(kept, "\n\n"))
 }
 
-// Code returns any text as inline code that cannot end early, hide anything or
-// notify anyone. It does not redact.
-func Code(text string) string { return markdown.Code(text) }
-
-// CodeInCell is Code for a cell of a table.
+// CodeInCell returns any text as inline code for a cell of a table, which cannot
+// end early, hide anything or notify anyone. It does not redact.
 func CodeInCell(text string) string { return markdown.CodeInCell(text) }

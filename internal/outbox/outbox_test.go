@@ -142,7 +142,7 @@ func TestArtifactsAreScannedOrWithheld(t *testing.T) {
 	if err == nil {
 		err = review.Save(saved)
 	}
-	if err != nil || len(review.Artifacts()) != 1 || len(review.Omissions()) != 2 {
+	if err != nil || len(review.artifacts) != 1 || len(review.Omissions()) != 2 {
 		t.Fatalf("%+v, %v", review, err)
 	}
 	testkit.Contains(t, testkit.ReadTree(t, saved), "is [REDACTED:S]")

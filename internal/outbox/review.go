@@ -55,15 +55,6 @@ func (r *Review) Masks() []Mask { return slices.Clone(r.masks) }
 // Omissions returns what was left out.
 func (r *Review) Omissions() []Omission { return slices.Clone(r.omissions) }
 
-// Artifacts returns the names of the files that Save puts in files/.
-func (r *Review) Artifacts() []redact.Text {
-	var names []redact.Text
-	for _, a := range r.artifacts {
-		names = append(names, a.name)
-	}
-	return names
-}
-
 const cutNotice = "\n\n*The review was cut here. The whole of it is in the run's result directory.*"
 
 // Markdown returns the text and all findings as one document of at most limit bytes.

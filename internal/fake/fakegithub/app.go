@@ -45,7 +45,6 @@ func (s *Server) InstallApp(granted Permissions) *App {
 	granted = maps.Clone(granted)
 	granted["metadata"] = "read"
 
-	a.route("GET /api/v3/app", func(c call) { reply(c.w, http.StatusOK, object{"id": 1234, "slug": "reviewer"}) })
 	a.route("GET "+repoPrefix+"/installation", func(c call) {
 		reply(c.w, http.StatusOK, object{"id": 99, "app_slug": "reviewer", "permissions": granted})
 	})

@@ -188,8 +188,8 @@ func TestLateAnswersDoNotDeafenInit(t *testing.T) {
 	})
 	reader, writer := io.Pipe()
 	go func() { asked.Wait(); writer.Close() }()
-	_, err := sandbox.Run(ctx, runner.Command{Stdin: reader, Args: []string{"bash", "-c", `for i in {1..100}; do /bin/true & done; read; kill -9 $(jobs -p); sleep 600`}})
-	check(expectError(err, context.Canceled))
+	result, err := sandbox.Run(ctx, runner.Command{Stdin: reader, Args: []string{"bash", "-c", `for i in {1..100}; do /bin/true & done; read; kill -9 $(jobs -p); sleep 600`}})
+	check(errors.Join(expectError(err, context.Canceled), expect(result.Status, 137))) // which only init can tell
 }
 
 func TestProgramsThatCannotBeInspectedDoNotRun(t *testing.T) {
