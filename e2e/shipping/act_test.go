@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -114,7 +115,9 @@ func TestActKeepsInputsAsText(t *testing.T) {
 			"run": `echo "[$ONE] [$TITLE]"; env | rev; exit 3`,
 		})}.expect(t, 1)
 	testkit.Contains(t, log, "[1] ["+hostile+"]", `"outcome": "failed"`, "YEK_IPA_CIPORHTNA")
-	testkit.Lacks(t, run(t, "", "sh", "-c", `echo "$0" | rev`, log), key, hub.Token)
+	reversed := []byte(log)
+	slices.Reverse(reversed)
+	testkit.Lacks(t, string(reversed), key, hub.Token)
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("an input ran as a command")
 	}
