@@ -34,7 +34,13 @@ func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
 	if v.next < len(v.hits) {
 		first = min(first, int(v.hits[v.next].Pos))
 	}
-	return pos + bytes.LastIndexByte(buf[pos:v.start+first], '\n') + 1
+	for before := buf[:v.start+first]; ; { // forward, since only IndexByte is vectorised
+		end := bytes.IndexByte(before[pos:], '\n')
+		if end < 0 {
+			return pos
+		}
+		pos += end + 1
+	}
 }
 
 func (v *survey) seek(buf []byte, pos int) {

@@ -19,8 +19,10 @@ func (t *tracer) executed(p *process) error {
 	}
 	gate := t.gate.Load()
 	seen, err := inspect(p.pid, len(gate.allow)+len(gate.deny)+len(gate.ask) > 0)
-	if _, gone := unix.PtraceGetEventMsg(p.pid); gone != nil {
-		return gone // whatever was read of a dying process is void
+	if err != nil || seen.Args[0] == "" {
+		if _, gone := unix.PtraceGetEventMsg(p.pid); gone != nil {
+			return gone // it was killed meanwhile, and never ran
+		}
 	}
 	t.ended(p, Exit{Replaced: true})
 	t.lastID++

@@ -37,13 +37,13 @@ func (b *bench) redaction() {
 	}
 	keywordFile := b.write("keywords", []byte(strings.Join(keywords, "\n")))
 
-	table("Redaction", fmt.Sprintf("%d MB of each on stdin, with decoding on, in MB per CPU-second. Medians of 5 rounds, one for gitleaks. "+
-		"Fumehood also writes the text out; ripgrep only counts lines with gitleaks' keywords. Must reach 5 times betterleaks and 40 times gitleaks; the goal is 20 times betterleaks.", size/megabyte),
+	table("Redaction", fmt.Sprintf("%d MB of log and %d MB of the others on stdin, with decoding on, in MB per CPU-second. Medians of 5 rounds, one for gitleaks. "+
+		"Fumehood also writes the text out; ripgrep only counts lines with gitleaks' keywords. Must reach 5 times betterleaks and 40 times gitleaks; the goal is 20 times betterleaks.", size*5/2/megabyte, size/megabyte),
 		"Input", "Fumehood", "betterleaks", "gitleaks", "ripgrep", "Against betterleaks", "Against gitleaks")
 	for _, input := range []struct {
 		name string
 		text []byte
-	}{{"Made-up build log", corpus.BuildLog(size)}, {"Go's source", source}, {"Made-up JSON transcript", corpus.Transcript(source, size)}} {
+	}{{"Made-up build log", corpus.BuildLog(size * 5 / 2)}, {"Go's source", source}, {"Made-up JSON transcript", corpus.Transcript(source, size)}} {
 		file := b.write("input", input.text)
 		peer := func(name string) []string {
 			return []string{name, "stdin", "--no-banner", "--exit-code", "0", "--max-decode-depth", "2"}

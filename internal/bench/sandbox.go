@@ -63,7 +63,7 @@ func (b *bench) gate() {
 		row(work, seconds(costs[0].wall), seconds(costs[1].wall), seconds(costs[2].wall),
 			fmt.Sprintf("%+.1f%% (%s)", extra, verdict(extra <= most, false)), fmt.Sprintf("%.0f%%", most))
 	}
-	execs := b.scaled(3000)
+	execs := b.scaled(5000)
 	compare(fmt.Sprintf("%d execs of `/bin/true`, 5 rounds", execs), 5, 30, execLoop(execs))
 	compare("`go build encoding/json`, 3 rounds", 3, 5,
 		[]string{"sh", "-ec", `cache=$(mktemp -d); GOCACHE=$cache go build encoding/json; rm -r "$cache"`})

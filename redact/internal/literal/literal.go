@@ -20,8 +20,8 @@ const (
 	pairMask = 0x1f5f // folds case, and keeps the table within the first-level cache
 	buckets  = 21     // three lanes of these fill a word
 	lanes    = 3
-	filtered = 2 * lanes // bytes of a key that the filter sees
-	lastLane = (1<<buckets - 1) << (2 * buckets)
+	filtered = 2 * lanes              // bytes of a key that the filter sees
+	noBucket = 1<<64 - 1<<(2*buckets) // the least state whose last lane rules all out
 	foldCase = 0x2020202020202020
 )
 
@@ -93,7 +93,7 @@ func (s *Set) fillFilter() {
 		}
 	}
 	for pair, allowed := range &s.excluded {
-		s.excluded[pair] = ^(allowed | open) &^ (1 << 63)
+		s.excluded[pair] = ^(allowed | open)
 	}
 }
 
@@ -133,19 +133,25 @@ func (s *Set) filter(text []byte, out []byte) {
 		return
 	}
 	at := func(text []byte, i int) uint64 { return s.excluded[binary.LittleEndian.Uint16(text[i:])&pairMask] }
-	passes := func(state uint64) uint64 { return ((^state & lastLane) + lastLane) >> 63 }
+	// The last lane is the top of the word, so one comparison tests all its
+	// buckets, and the borrow goes into the result without a branch.
+	push := func(found, state uint64) uint64 {
+		_, passes := bits.Sub64(state, noBucket, 0)
+		found, _ = bits.Add64(found, found, passes)
+		return found
+	}
 	even, odd := at(text, 0)<<buckets|at(text, 2), at(text, 1)<<buckets|at(text, 3)
 	for i := range out {
-		next := text[8*i+4:][:9]
-		e0, o0 := even<<buckets|at(next, 0), odd<<buckets|at(next, 1)
-		e1, o1 := e0<<buckets|at(next, 2), o0<<buckets|at(next, 3)
-		e2, o2 := e1<<buckets|at(next, 4), o1<<buckets|at(next, 5)
-		even, odd = e2<<buckets|at(next, 6), o2<<buckets|at(next, 7)
-		out[i] = 0
-		if e0&o0&e1&o1&e2&o2&even&odd&lastLane != lastLane {
-			out[i] = byte(passes(e0) | passes(o0)<<1 | passes(e1)<<2 | passes(o1)<<3 |
-				passes(e2)<<4 | passes(o2)<<5 | passes(even)<<6 | passes(odd)<<7)
-		}
+		next := (*[9]byte)(text[8*i+4:])[:]
+		var found uint64
+		even, odd = even<<buckets|at(next, 0), odd<<buckets|at(next, 1)
+		found = push(push(found, even), odd)
+		even, odd = even<<buckets|at(next, 2), odd<<buckets|at(next, 3)
+		found = push(push(found, even), odd)
+		even, odd = even<<buckets|at(next, 4), odd<<buckets|at(next, 5)
+		found = push(push(found, even), odd)
+		even, odd = even<<buckets|at(next, 6), odd<<buckets|at(next, 7)
+		out[i] = bits.Reverse8(byte(push(push(found, even), odd)))
 	}
 }
 

@@ -125,13 +125,20 @@ func (e excuse) hasStopWord(secret []byte) bool {
 	})
 }
 
+var beforeOperator = func() (table [256]bool) {
+	for b := range table {
+		table[b] = isNameByte(byte(b)) || b <= ' ' || b == '"' || b == '\''
+	}
+	return table
+}()
+
 // MayAssign reports whether the text after a generic rule's keyword can lead to
 // an operator. Most such keywords are words in a path or a sentence.
 func MayAssign(after []byte) bool {
 	const reach = 24 // the rest of a name, and quotes or spaces
 	for _, b := range after[:min(len(after), reach)] {
-		if !isNameByte(b) && b > ' ' && b != '"' && b != '\'' {
-			return strings.IndexByte("=>:|?,", b) >= 0
+		if !beforeOperator[b] {
+			return b == '=' || b == ':' || b == ',' || b == '>' || b == '|' || b == '?'
 		}
 	}
 	return len(after) < reach
