@@ -81,6 +81,14 @@ func field(table []byte, name string) int64 {
 	return n
 }
 
+// prepareInspection has the kernel make the entries of /proc that inspect will
+// want, which takes longer than reading them.
+func prepareInspection(pid int) {
+	for _, name := range []string{"cmdline", "exe", "cwd"} {
+		_ = unix.Lstat(procPath(pid, name), new(unix.Stat_t))
+	}
+}
+
 // inspect reads a program at the gate. The path that it was called by takes
 // longest, and matters only to rules and for a script, which has arguments.
 func inspect(pid int, forRules bool) (c candidate, err error) {

@@ -128,6 +128,9 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 		if signal != unix.SIGTRAP { // job control: it is to stay stopped
 			return ptrace(unix.PTRACE_LISTEN, tid, 0)
 		}
+		if p.pid == tid && !p.owns {
+			defer prepareInspection(tid) // while it runs towards its exec
+		}
 	case unix.PTRACE_EVENT_FORK, unix.PTRACE_EVENT_VFORK, unix.PTRACE_EVENT_CLONE:
 		child, err := unix.PtraceGetEventMsg(tid)
 		if err != nil {

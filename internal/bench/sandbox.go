@@ -64,8 +64,8 @@ func (b *bench) gate() {
 			fmt.Sprintf("%+.1f%% (%s)", extra, verdict(extra <= most, false)), fmt.Sprintf("%.0f%%", most))
 	}
 	execs := b.scaled(5000)
-	compare(fmt.Sprintf("%d execs of `/bin/true`, 5 rounds", execs), 5, 30, execLoop(execs))
-	compare("`go build encoding/json`, 3 rounds", 3, 5,
+	compare(fmt.Sprintf("%d execs of `/bin/true`, 7 rounds", execs), 7, 30, execLoop(execs))
+	compare("`go build encoding/json`, 5 rounds", 5, 5,
 		[]string{"sh", "-ec", `cache=$(mktemp -d); GOCACHE=$cache go build encoding/json; rm -r "$cache"`})
 }
 
