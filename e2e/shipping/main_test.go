@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -36,6 +37,11 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "these tests need a network with only loopback (%v); run scripts/test-shipping\n", err)
 		os.Exit(1)
+	}
+	// Started in a script's background, we would hand down an ignored SIGINT,
+	// which bash cannot trap. Caught here, it is the default for children.
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	}
 	os.Exit(testkit.Main(m))
 }
