@@ -18,11 +18,12 @@ import (
 // package's own internal ones count as itself.
 var mayImport = map[string]string{
 	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "",
-	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile",
-	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "github": "outbox redact", "tools": "runner snapshot textfile",
+	"hostpath": "", "units": "", "yamlfile": "textfile",
+	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units hostpath",
+	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "github": "outbox redact", "tools": "runner textfile yamlfile units",
 	"doctor": "runner policy agents",
-	"job":    "snapshot runner redact scopes textfile agents checkout actions audit policy broker outbox github tools",
-	"cli":    "job policy snapshot redact textfile checkout actions audit scan doctor demo",
+	"job":    "snapshot runner redact scopes textfile hostpath agents checkout actions audit policy broker outbox github tools",
+	"cli":    "job policy snapshot redact textfile hostpath checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 
 	"testkit": "", "corpus": "", "fake": "testkit", "bench": "corpus", "release": "",

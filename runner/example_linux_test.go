@@ -25,7 +25,7 @@ func Example() {
 	sandbox, err := runner.New(ctx, runner.Config{
 		Isolation: runner.Auto,
 		Workspace: workspace,
-		Rules:     runner.Rules{Deny: []string{"rm"}},
+		Rules:     runner.Rules{Deny: []runner.Rule{{"rm"}}},
 		OnEvent: func(event runner.Event) error {
 			if e, ok := event.(runner.Exec); ok {
 				fmt.Println(e.Verdict, e.Args)

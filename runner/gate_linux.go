@@ -19,7 +19,7 @@ type gate struct {
 
 // A boundRule is a rule with the file that its name gave when the command started.
 type boundRule struct {
-	rule
+	Rule
 	paths []string // where the file was found, and its real path
 	forms []form
 }
@@ -33,9 +33,8 @@ type form struct {
 }
 
 func newGate(p *plan, s *start, tree *layers) *gate {
-	bind := func(texts []string) (bound []boundRule) {
-		for _, text := range texts {
-			r, _ := parseRule(text) // New has checked it
+	bind := func(rules []Rule) (bound []boundRule) {
+		for _, r := range rules {
 			bound = append(bound, bindRule(r, s))
 		}
 		return bound
@@ -43,16 +42,16 @@ func newGate(p *plan, s *start, tree *layers) *gate {
 	g := &gate{bind(p.Rules.Allow), bind(p.Rules.Deny), bind(p.Rules.Ask), p.Paths.Workspace, tree}
 	// The command needs no rule, also where env starts its interpreter.
 	if len(g.allow) > 0 {
-		if command := bindRule(rule{program: s.Args[0]}, s); len(command.forms) > 1 {
+		if command := bindRule(Rule{s.Args[0]}, s); len(command.forms) > 1 {
 			g.allow = append(g.allow, command)
 		}
 	}
 	return g
 }
 
-func bindRule(r rule, s *start) boundRule {
-	b := boundRule{rule: r}
-	found, err := s.lookPath(r.program)
+func bindRule(r Rule, s *start) boundRule {
+	b := boundRule{Rule: r}
+	found, err := s.lookPath(r.program())
 	if err != nil {
 		return b
 	}
@@ -123,7 +122,7 @@ func (r boundRule) allows(c candidate) bool {
 	args, ok := r.argsOf(c)
 	if ok && !r.forms[0].script {
 		// One file may be many programs, chosen by the name that it is called by.
-		called, name, file := strings.TrimPrefix(path.Base(c.Args[0]), "-"), path.Base(r.program), path.Base(c.File)
+		called, name, file := strings.TrimPrefix(path.Base(c.Args[0]), "-"), path.Base(r.program()), path.Base(c.File)
 		ok = called == name || (called == file && strings.HasPrefix(file, name))
 	}
 	return ok && r.covers(args)
@@ -131,28 +130,26 @@ func (r boundRule) allows(c candidate) bool {
 
 // names reports whether c is the rule's file or goes by its name.
 func (r boundRule) names(c candidate) bool {
-	args, ok := r.argsOf(c)
-	if name := path.Base(r.program); !ok && c.Script != "" {
-		args, ok = c.Args[slices.Index(c.Args[1:], c.called)+2:], path.Base(c.Script) == name
-		if !ok {
-			args, ok = c.Args[1:], path.Base(c.File) == name || path.Base(c.Args[0]) == name
-		}
-	} else if !ok {
-		args, ok = c.Args[1:], slices.Contains([]string{path.Base(c.File), path.Base(c.called), path.Base(c.Args[0])}, name)
+	if args, ok := r.argsOf(c); ok {
+		return r.begins(args)
 	}
-	return ok && r.begins(args)
+	isNamed := func(file string) bool { return path.Base(file) == path.Base(r.program()) }
+	if c.Script != "" && isNamed(c.Script) {
+		return r.begins(c.Args[slices.Index(c.Args[1:], c.called)+2:]) // those after the script's path
+	}
+	return slices.ContainsFunc([]string{c.File, c.called, c.Args[0]}, isNamed) && r.begins(c.Args[1:])
 }
 
 // judge returns the verdict on a program, or none if the caller must be asked.
 func (g *gate) judge(c candidate, isCommand bool) (Verdict, string) {
 	for _, r := range g.deny {
 		if r.names(c) {
-			return Refused, fmt.Sprintf("deny-exec %q", r.text)
+			return Refused, fmt.Sprintf("deny-exec %q", r.Rule)
 		}
 	}
 	for _, r := range g.ask {
 		if r.names(c) {
-			return "", fmt.Sprintf("ask-exec %q", r.text)
+			return "", fmt.Sprintf("ask-exec %q", r.Rule)
 		}
 	}
 	switch {

@@ -30,7 +30,8 @@ type message struct {
 	Result      Result
 	Signal      syscall.Signal
 	ID          uint64 // of an Exec that is asked about
-	Yes         bool
+	Yes         bool   // the answer about it
+	ReadOnly    bool   // of a mount that is asked for
 	Error       string
 
 	files []*os.File

@@ -46,7 +46,7 @@ func playOverlay(caller *link) error {
 			return ignore(err, errLinkLost)
 		}
 		attributes := uint64(plainMount)
-		if readOnly := request.Yes; readOnly {
+		if request.ReadOnly {
 			attributes = readOnlyMount
 		}
 		mount, err := bind(int(dir.Fd()), "merged", attributes)

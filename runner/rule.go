@@ -1,14 +1,14 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 )
 
-// Rules decide which programs may start; each is a text for [CheckRule]. Deny
-// beats Ask, which beats Allow. With no Allow rule all else is allowed.
+// Rules decide which programs may start. Deny beats Ask, which beats Allow.
+// With no Allow rule all else is allowed.
 //
 // An Allow rule means the very file that its name gave when the command
 // started, and its globs must cover all arguments. The command itself needs
@@ -16,85 +16,46 @@ import (
 // may follow their globs. Deny is advice, since a program can be copied, and
 // an allowed interpreter runs anything.
 type Rules struct {
-	Allow, Deny, Ask []string
+	Allow, Deny, Ask []Rule
 }
 
-// CheckRule reports whether text is a rule: a program's name or path, then
-// optional globs for its arguments, as in "git push *". With no globs, any
-// arguments match. A lone * stands for any number of arguments; within a word,
-// * stands for any text and ? for one character. Quotes keep spaces in a word.
-func CheckRule(text string) error {
-	_, err := parseRule(text)
-	return err
+// Rule is a program's name or path, then optional globs for its arguments, as
+// in Rule{"git", "push", "*"}. With no globs, any arguments match. A lone *
+// stands for any number of arguments; within a word, * stands for any text and
+// ? for one character.
+type Rule []string
+
+// String joins the rule's words, with quotes around one that holds a space.
+func (r Rule) String() string {
+	words := slices.Clone(r)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t") {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(words, " ")
 }
+
+func (r Rule) program() string { return r[0] }
+func (r Rule) globs() []string { return r[1:] }
 
 func (r Rules) check() error {
-	for _, texts := range [][]string{r.Allow, r.Deny, r.Ask} {
-		for _, text := range texts {
-			if err := CheckRule(text); err != nil {
-				return err
-			}
+	for _, rule := range slices.Concat(r.Allow, r.Deny, r.Ask) {
+		if len(rule) == 0 || rule.program() == "" || strings.ContainsAny(rule.program(), "*?") {
+			return fmt.Errorf("the exec rule %q must begin with a program's name or path; only arguments take globs", rule)
 		}
 	}
 	return nil
 }
 
-type rule struct {
-	text    string
-	program string
-	globs   []string
-}
-
-func parseRule(text string) (rule, error) {
-	words, err := splitWords(text)
-	switch {
-	case err != nil:
-		return rule{}, fmt.Errorf("exec rule %q: %w", text, err)
-	case len(words) == 0 || words[0] == "":
-		return rule{}, fmt.Errorf("exec rule %q names no program; write it like \"git push *\"", text)
-	case strings.ContainsAny(words[0], "*?"):
-		return rule{}, fmt.Errorf("exec rule %q: only arguments take globs; give the program's name or path", text)
-	}
-	return rule{text: strings.TrimSpace(text), program: words[0], globs: words[1:]}, nil
-}
-
-func splitWords(text string) ([]string, error) {
-	var (
-		words  []string
-		word   strings.Builder
-		inWord bool
-		quote  rune
-	)
-	for _, c := range text + " " {
-		switch {
-		case c == quote && quote != 0:
-			quote = 0
-		case quote != 0:
-			word.WriteRune(c)
-		case c == '"' || c == '\'':
-			quote, inWord = c, true
-		case !unicode.IsSpace(c):
-			word.WriteRune(c)
-			inWord = true
-		case inWord:
-			words, inWord = append(words, word.String()), false
-			word.Reset()
-		}
-	}
-	if quote != 0 {
-		return nil, errors.New("a quote is not closed")
-	}
-	return words, nil
-}
-
 // covers reports whether the rule's globs account for all of args.
-func (r rule) covers(args []string) bool {
-	return len(r.globs) == 0 || matchWild(r.globs, args, "*", matchWord)
+func (r Rule) covers(args []string) bool {
+	return len(r.globs()) == 0 || matchWild(r.globs(), args, "*", matchWord)
 }
 
 // begins reports whether the rule's globs account for the start of args.
-func (r rule) begins(args []string) bool {
-	return matchWild(append(r.globs[:len(r.globs):len(r.globs)], "*"), args, "*", matchWord)
+func (r Rule) begins(args []string) bool {
+	return matchWild(append(slices.Clip(r.globs()), "*"), args, "*", matchWord)
 }
 
 func matchWord(glob, word string) bool {

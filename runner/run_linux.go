@@ -139,7 +139,7 @@ func (s *Sandbox) report(event Event) error {
 }
 
 func (s *Sandbox) addViolations(result *Result) (err error) {
-	if result.Violations, err = s.config.Workspace.Violations(); err != nil {
+	if result.Violations, err = s.config.Workspace.violations(); err != nil {
 		return fmt.Errorf("checking the overlay for forbidden changes: %w", err)
 	}
 	for _, v := range result.Violations {

@@ -2,15 +2,11 @@ package runner
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
-
-// errNotALink is what readlink says of anything else.
-const errNotALink = unix.EINVAL
 
 // showTools shows a directory of PATH, with what its programs need.
 func (b *viewBuilder) showTools(dir string) {
@@ -47,7 +43,7 @@ func (b *viewBuilder) showProgram(path string) {
 	if info, err := os.Stat(resolved); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
 		return
 	}
-	b.addLinks(links)
+	maps.Copy(b.Links, links)
 	if b.visible(resolved) {
 		return
 	}

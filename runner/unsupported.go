@@ -71,8 +71,5 @@ func (*Workspace) WriteFile(string, []byte, fs.FileMode) error { return errNeeds
 // Changes lists the files that differ from the tree, sorted by path.
 func (*Workspace) Changes() ([]Change, error) { return nil, errNeedsLinux }
 
-// Violations lists the forbidden changes so far.
-func (*Workspace) Violations() ([]Violation, error) { return nil, errNeedsLinux }
-
 // Close discards the workspace's changes.
 func (*Workspace) Close() error { return nil }

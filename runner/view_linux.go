@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // system is what every sandbox sees of the host. Of /etc it names only what
@@ -74,7 +77,7 @@ func (b *viewBuilder) show(path string) {
 	if err != nil || withinAny(resolved, b.hidden) || b.isHome(resolved) {
 		return
 	}
-	b.addLinks(links)
+	maps.Copy(b.Links, links)
 	if !b.visible(resolved) {
 		b.Mounts = append(b.Mounts, Mount{resolved, resolved})
 	}
@@ -88,19 +91,13 @@ func (b *viewBuilder) mount(m Mount) error {
 	}
 	if m.Target == "" {
 		m.Target = resolved
-		b.addLinks(links)
+		maps.Copy(b.Links, links)
 	}
 	if m.Target = filepath.Clean(m.Target); m.Target == "/" || withinAny(m.Target, []string{"/proc", "/dev"}) || slices.Contains([]string{"/tmp", "/etc", "/home"}, m.Target) {
 		return fmt.Errorf("cannot show %s, since the sandbox has its own; name what is needed beneath it", m.Target)
 	}
 	b.Mounts = append(b.Mounts, Mount{resolved, m.Target})
 	return nil
-}
-
-func (b *viewBuilder) addLinks(links map[string]string) {
-	for path, target := range links {
-		b.Links[path] = target
-	}
 }
 
 func (b *viewBuilder) visible(path string) bool {
@@ -158,7 +155,7 @@ func resolve(path string) (resolved string, links map[string]string, err error) 
 			continue
 		}
 		target, err := os.Readlink(next)
-		if errors.Is(err, errNotALink) {
+		if errors.Is(err, unix.EINVAL) { // it is no link
 			resolved = next
 			continue
 		} else if err != nil {

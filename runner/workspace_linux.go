@@ -83,7 +83,7 @@ func (w *Workspace) mountOverlay(keeper *helper) error {
 func (w *Workspace) mount(readOnly bool) (*os.File, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ready, err := w.keeper.call(message{Kind: msgMount, Yes: readOnly})
+	ready, err := w.keeper.call(message{Kind: msgMount, ReadOnly: readOnly})
 	if err != nil {
 		return nil, fmt.Errorf("mounting the overlay: %w", err)
 	}
@@ -142,8 +142,8 @@ func (w *Workspace) Changes() ([]Change, error) {
 	return w.layers.changes(w.root, true)
 }
 
-// Violations lists the forbidden changes so far, sorted by path.
-func (w *Workspace) Violations() ([]Violation, error) {
+// violations lists the forbidden changes so far, sorted by path.
+func (w *Workspace) violations() ([]Violation, error) {
 	if w.keeper == nil {
 		return nil, nil
 	}

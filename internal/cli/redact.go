@@ -12,6 +12,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/scan"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/redact"
@@ -162,29 +163,16 @@ func (a *app) redactInto(s scan.Scanner, paths []string, out string) error {
 
 // checkApart makes sure that no output can replace an input, or become one.
 func checkApart(paths []string, out string) error {
-	target := realPath(out)
+	target := hostpath.Real(out)
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
 			return err
 		}
-		for _, pair := range [][2]string{{target, realPath(path)}, {realPath(path), target}} {
-			if rel, err := filepath.Rel(pair[0], pair[1]); err == nil && filepath.IsLocal(rel) {
-				return fmt.Errorf("%s and the output directory %s overlap; choose one apart from the input", path, out)
-			}
+		if input := hostpath.Real(path); hostpath.Within(input, target) || hostpath.Within(target, input) {
+			return fmt.Errorf("%s and the output directory %s overlap; choose one apart from the input", path, out)
 		}
 	}
 	return nil
-}
-
-// realPath resolves the links in as much of path as exists.
-func realPath(path string) string {
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	} else if filepath.Dir(path) == path {
-		return path
-	}
-	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 // safeFileName keeps a mask in a name from being refused by Windows or by an upload.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/redact"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -87,8 +88,8 @@ func (j *job) command(ctx context.Context, stdout, stderr *redact.Writer) (c run
 		c.Args = Bash(path.Join(paths.Context, scriptName))
 	case j.policy.Agent != "":
 		return j.presetCommand(ctx, c)
-	case filepath.IsAbs(c.Args[0]) && within(c.Args[0], j.workTree.Dir): // it has moved, with the snapshot
-		c.Args[0] = paths.Workspace + c.Args[0][len(j.workTree.Dir):]
+	case hostpath.Within(c.Args[0], j.workTree.Dir): // it has moved, with the snapshot
+		c.Args[0] = path.Join(paths.Workspace, filepath.Clean(c.Args[0])[len(j.workTree.Dir):])
 	}
 	return c, nil
 }

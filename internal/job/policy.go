@@ -53,7 +53,7 @@ func (j *job) loadPolicy(ctx context.Context) error {
 	if j.savedIn != "" {
 		return nil
 	}
-	return errors.Join(j.checkCommand(), j.checkExecRules(), j.checkApprover())
+	return errors.Join(j.checkCommand(), j.checkApprover())
 }
 
 func (j *job) readPolicyFile(ctx context.Context) (policy.Layer, error) {
@@ -84,17 +84,6 @@ func (j *job) checkCommand() (err error) {
 		return err
 	}
 	return j.policy.NeedProvider(j.preset.Provider)
-}
-
-func (j *job) checkExecRules() error {
-	for setting, rules := range map[string][]string{"allow-exec": j.policy.AllowExec, "deny-exec": j.policy.DenyExec, "ask-exec": j.policy.AskExec} {
-		for _, rule := range rules {
-			if err := runner.CheckRule(rule); err != nil {
-				return j.policy.Blame(setting, err)
-			}
-		}
-	}
-	return nil
 }
 
 // isReview reports whether the run is about the pull request. A wrapped step is

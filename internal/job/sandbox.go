@@ -15,6 +15,7 @@ import (
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/tools"
 	"github.com/fumehood/fumehood/runner"
@@ -25,8 +26,8 @@ const (
 	outboxSize  = 256 << 20
 )
 
-// WaysOut is the remedy for a machine on which no sandbox can be built.
-const WaysOut = "allow unprivileged user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns=0, or an AppArmor profile for this binary); " +
+// waysOut is the remedy for a machine on which no sandbox can be built.
+const waysOut = "allow unprivileged user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns=0, or an AppArmor profile for this binary); " +
 	"or give this user passwordless sudo; or, in a container, choose the weaker tier with isolation: landlock"
 
 // confinement is the sandbox, and what serves it.
@@ -49,7 +50,7 @@ func (j *job) hasOverlay() bool            { return j.policy.Workspace == policy
 func (j *job) buildSandbox(ctx context.Context) error {
 	at := workspaceAt
 	if j.Step != nil && j.checkout == j.workTree { // a step's script may spell the path out
-		at = realPath(j.checkout.Dir)
+		at = hostpath.Real(j.checkout.Dir)
 	}
 	mounts, err := j.mounts(at)
 	if err != nil {
@@ -68,7 +69,7 @@ func (j *job) buildSandbox(ctx context.Context) error {
 		Path: j.getenv("PATH"), Programs: j.programs(), Context: j.contextDir, Mounts: mounts,
 		Hide:   append(actions.PrivatePaths(), j.workTree.Dir, j.work.path, j.storeDir(), j.resultDir),
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
-		Rules:  runner.Rules{Allow: p.AllowExec, Deny: p.DenyExec, Ask: p.AskExec},
+		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
 		Ask: func(ctx context.Context, e runner.Exec) bool {
 			return j.approve(ctx, question{Kind: "exec", File: e.File, Script: e.Script, Args: e.Args, Dir: e.Dir, Rule: e.Reason})
 		},
@@ -87,7 +88,7 @@ func (j *job) buildSandbox(ctx context.Context) error {
 
 func withRemedy(err error) error {
 	if _, ok := errors.AsType[*runner.SetupError](err); ok {
-		return fmt.Errorf(`%w, so nothing was run. Ways out: %s. "fumehood doctor" tells more`, err, WaysOut)
+		return fmt.Errorf(`%w, so nothing was run. Ways out: %s. "fumehood doctor" tells more`, err, waysOut)
 	}
 	return err
 }
@@ -135,25 +136,21 @@ func (j *job) checkReadable(name, toolCache string) error {
 	if j.workTree.Contains(name) {
 		return errors.New("it is in the checkout, which the agent sees only as a snapshot; add untracked files with include")
 	}
-	name = realPath(name)
+	name = hostpath.Real(name)
+	inToolCache := toolCache != "" && hostpath.Within(name, hostpath.Real(toolCache))
 	for _, private := range actions.PrivatePaths() {
-		if private = realPath(private); within(private, name) || (within(name, private) && (toolCache == "" || !within(name, realPath(toolCache)))) {
+		if private = hostpath.Real(private); hostpath.Within(private, name) || (hostpath.Within(name, private) && !inToolCache) {
 			return fmt.Errorf("it overlaps the runner's own %s, which no sandbox may see; name something narrower", private)
 		}
 	}
 	return nil
 }
 
-func within(name, dir string) bool {
-	rel, err := filepath.Rel(dir, name)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func realPath(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
+func execRules(items [][]string) (rules []runner.Rule) {
+	for _, words := range items {
+		rules = append(rules, words)
 	}
-	return name
+	return rules
 }
 
 func machineMemory() (bytes int64) {

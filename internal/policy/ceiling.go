@@ -1,31 +1,30 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/scopes"
 )
 
-// CeilingPath is where a machine's owner states the most that a run may ask for.
-const CeilingPath = "/etc/fumehood/policy.yml"
+// ceilingPath is where a machine's owner states the most that a run may ask for.
+const ceilingPath = "/etc/fumehood/policy.yml"
 
 // LoadCeiling reads the machine's ceiling and returns it with its path. With
-// none, both are empty. FUMEHOOD_CEILING counts only where CeilingPath is
+// none, both are empty. FUMEHOOD_CEILING counts only where ceilingPath is
 // absent, since a workflow can set a variable.
 func LoadCeiling() (Layer, string, error) {
-	name := CeilingPath
+	name := ceilingPath
 	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		if name = os.Getenv("FUMEHOOD_CEILING"); name == "" {
 			return nil, "", nil
@@ -174,23 +173,17 @@ func coversVariable(granted, item string) bool {
 
 // coversExec lets a bare program cover every rule for that program.
 func coversExec(granted, item string) bool {
-	g, i := strings.Fields(granted), strings.Fields(item)
+	g, _ := execRule(granted)
+	i, _ := execRule(item)
 	return slices.Equal(g, i) || len(g) == 1 && g[0] == i[0]
 }
 
-func coversPath(granted, item string) bool {
-	granted, item = path.Clean(granted), path.Clean(item)
-	return item == granted || strings.HasPrefix(item, strings.TrimSuffix(granted, "/")+"/")
-}
+func coversPath(granted, item string) bool { return hostpath.Within(item, granted) }
 
 // coversHostPath judges where the paths lead, so that a link beneath a granted
 // directory grants nothing more.
 func coversHostPath(granted, item string) bool {
-	resolve := func(name string) string {
-		resolved, _ := filepath.EvalSymlinks(name)
-		return cmp.Or(resolved, name)
-	}
-	return coversPath(resolve(granted), resolve(item))
+	return hostpath.Within(hostpath.Real(item), hostpath.Real(granted))
 }
 
 // coversGlob is cautious, since whether one glob includes another is hard to

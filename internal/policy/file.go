@@ -6,11 +6,9 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
-	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/yamlfile"
 )
 
 // MaxFileSize is the most that a policy file or ceiling may hold.
@@ -28,7 +26,7 @@ func ParseFile(name string, data []byte) (Layer, error) {
 	}
 	l := Layer{}
 	for _, pair := range pairs {
-		where := fmt.Sprintf("%s:%d", name, pair.Key.GetToken().Position.Line)
+		where := fmt.Sprintf("%s:%d", name, yamlfile.Line(pair.Key))
 		if err := l.add(pair, where); err != nil {
 			return nil, fmt.Errorf("%s: %w", where, err)
 		}
@@ -40,38 +38,14 @@ func topLevel(name string, data []byte) ([]*ast.MappingValueNode, error) {
 	if len(data) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than the %d KiB that a policy may be; move a long prompt into prompt-file", name, MaxFileSize>>10)
 	}
-	data, err := textfile.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	body, err := yamlfile.Parse(name, data)
+	switch body := body.(type) {
+	case nil:
+		return nil, err
+	case *ast.MappingNode:
+		return body.Values, nil
 	}
-	file, err := parser.ParseBytes(data, 0)
-	if err != nil {
-		return nil, syntaxError(name, err)
-	}
-	var pairs []*ast.MappingValueNode
-	for _, doc := range file.Docs {
-		switch body := doc.Body.(type) {
-		case nil, *ast.NullNode, *ast.DirectiveNode:
-		case *ast.MappingNode:
-			if pairs != nil {
-				return nil, fmt.Errorf("%s:%d: a policy is one YAML document; remove the ---", name, body.GetToken().Position.Line)
-			}
-			pairs = body.Values
-		default:
-			return nil, fmt.Errorf("%s:%d: expected settings as \"name: value\", such as \"timeout: 10m\"", name, body.GetToken().Position.Line)
-		}
-	}
-	return pairs, nil
-}
-
-// syntaxError leaves out the lines of source that the parser would quote.
-func syntaxError(name string, err error) error {
-	var syntax yaml.Error
-	if !errors.As(err, &syntax) || syntax.GetToken() == nil {
-		return fmt.Errorf("%s is not valid YAML", name)
-	}
-	return fmt.Errorf("%s:%d: not valid YAML: %s (indent with spaces, and quote a value that starts with * or holds \": \")",
-		name, syntax.GetToken().Position.Line, syntax.GetMessage())
+	return nil, fmt.Errorf("%s:%d: expected settings as \"name: value\", such as \"timeout: 10m\"", name, yamlfile.Line(body))
 }
 
 func (l Layer) add(pair *ast.MappingValueNode, where string) error {
@@ -157,17 +131,10 @@ func (s Setting) nodeItems(node ast.Node) ([]string, error) {
 
 var errNotScalar = errors.New("expected a plain value; put it in quotes if it starts with * & ! [ { or holds \": \"")
 
-// scalar returns a value as it was written, so that 010 and "no" stay text.
+// scalar returns a plain value; one that was left out is empty.
 func scalar(node ast.Node) (string, error) {
-	switch node := node.(type) {
-	case *ast.NullNode:
-		return "", nil
-	case *ast.StringNode:
-		return node.Value, nil
-	case *ast.LiteralNode:
-		return node.Value.Value, nil
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		return node.GetToken().Value, nil
+	if text, ok := yamlfile.Text(node); ok || node.Type() == ast.NullType {
+		return text, nil
 	}
 	return "", errNotScalar
 }

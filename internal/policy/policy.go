@@ -53,8 +53,8 @@ type Policy struct {
 	AllowHosts, UnsafeHosts []string
 	Scopes                  scopes.Set
 
-	AllowExec, DenyExec, AskExec []string
-	Approver                     []string // program and arguments
+	AllowExec, DenyExec, AskExec [][]string // each a program and globs
+	Approver                     []string   // a program and arguments
 
 	Timeout                          time.Duration
 	MaxMemory, MaxDisk, MaxOutput    int64
@@ -208,7 +208,7 @@ func (p *Policy) checkCombinations() error {
 func (p *Policy) checkApprovals() error {
 	if limit, ok := p.ceiling["allow-exec"]; ok {
 		permitted := slices.Concat(limit.items, p.ceiling["ask-exec"].items)
-		if _, err := within(coversExec)(permitted, p.AskExec, true); err != nil {
+		if _, err := within(coversExec)(permitted, p.asked["ask-exec"].items, true); err != nil {
 			return p.Blame("ask-exec", p.exceeds("allow-exec", err))
 		}
 	}

@@ -122,7 +122,7 @@ func TestInputs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "deny-exec", p.DenyExec, []string{"git push *", "curl"})
+	equal(t, "deny-exec", p.DenyExec, [][]string{{"git", "push", "*"}, {"curl"}})
 	equal(t, "timeout", p.Timeout, 30*time.Minute)
 	equal(t, "prompt", p.Prompt, env["INPUT_PROMPT"])
 }
@@ -138,6 +138,9 @@ func TestMistakesNameTheirLineAndShowNoValue(t *testing.T) {
 		"timeout: [1m]":                        "takes one value",
 		"max-disk: 3 bananas":                  "use a size",
 		"max-disk: NaN":                        "use a size",
+		"max-memory: 512":                      "with its unit",
+		"deny-exec: ['git \"push']":            "every quote closed",
+		"deny-exec: ['gi? push']":              "only arguments take globs",
 		"max-procs: 1,000":                     "in digits alone",
 		"allow-host:\n- *.example.com":         "put it in quotes",
 		"scope: [issues:write]":                "write",
@@ -188,7 +191,7 @@ func TestCeilingLowersDefaultsAndAddsRestrictions(t *testing.T) {
 	equal(t, "granted lists", len(p.AllowHosts)+len(p.Read)+len(p.Env)+len(p.Include), 0)
 	equal(t, "limits", []int64{int64(p.Timeout), p.MaxTokens}, []int64{int64(10 * time.Minute), 5000})
 	equal(t, "choices", []string{p.OnSecret, p.Publish, p.Tools, p.Store}, []string{"block", "comment", "/etc/tools.yml", "/var/store"})
-	equal(t, "exec rules", [][]string{p.AllowExec, p.DenyExec, p.AskExec}, [][]string{{"git", "sh"}, {"git push *", "curl"}, {"make"}})
+	equal(t, "exec rules", [][][]string{p.AllowExec, p.DenyExec, p.AskExec}, [][][]string{{{"git"}, {"sh"}}, {{"git", "push", "*"}, {"curl"}}, {{"make"}}})
 }
 
 func TestCeiling(t *testing.T) {

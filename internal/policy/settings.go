@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fumehood/fumehood/internal/units"
 )
 
 // Setting describes one setting: a flag, an Action input and a policy key, all
@@ -97,24 +99,24 @@ var settings = sync.OnceValue(func() []Setting {
 			initial: []string{"contents:read", "pull-requests:read"}, bound: within(coversScope), assign: assignScope},
 
 		{Name: "allow-exec", Arg: "RULE", Help: "The only programs that may start: a program, then optional argument globs", Default: "all", List: true, bound: allowExecBound,
-			assign: many(text, func(p *Policy) *[]string { return &p.AllowExec })},
+			assign: many(execRule, func(p *Policy) *[][]string { return &p.AllowExec })},
 		{Name: "deny-exec", Arg: "RULE", Help: "Programs that are refused", List: true, bound: added,
-			assign: many(text, func(p *Policy) *[]string { return &p.DenyExec })},
+			assign: many(execRule, func(p *Policy) *[][]string { return &p.DenyExec })},
 		{Name: "ask-exec", Arg: "RULE", Help: "Programs that wait for approval", List: true, bound: added,
-			assign: many(text, func(p *Policy) *[]string { return &p.AskExec })},
+			assign: many(execRule, func(p *Policy) *[][]string { return &p.AskExec })},
 		{Name: "approver", Arg: "COMMAND", Help: "A command that gets each request for approval as JSON on its stdin, and approves with exit 0", Default: "the terminal; with none, deny", bound: pinned,
 			assign: one(commandLine, func(p *Policy) *[]string { return &p.Approver })},
 
 		limit(Setting{Name: "timeout", Arg: "DURATION", Help: "The longest that the command may run", Default: "30m", initial: []string{"30m"}},
-			duration, func(p *Policy) *time.Duration { return &p.Timeout }),
+			units.Duration, func(p *Policy) *time.Duration { return &p.Timeout }),
 		limit(Setting{Name: "max-memory", Arg: "SIZE", Help: "The most memory that the sandbox may use", Default: "three quarters of the machine's"},
-			size, func(p *Policy) *int64 { return &p.MaxMemory }),
+			units.Size, func(p *Policy) *int64 { return &p.MaxMemory }),
 		limit(Setting{Name: "max-procs", Arg: "NUMBER", Help: "The most processes and threads in the sandbox", Default: "2048", initial: []string{"2048"}},
 			count, func(p *Policy) *int64 { return &p.MaxProcs }),
 		limit(Setting{Name: "max-disk", Arg: "SIZE", Help: "The most that the sandbox may store", Default: "10GiB", initial: []string{"10GiB"}},
-			size, func(p *Policy) *int64 { return &p.MaxDisk }),
+			units.Size, func(p *Policy) *int64 { return &p.MaxDisk }),
 		limit(Setting{Name: "max-output", Arg: "SIZE", Help: "The most that the command may print", Default: "2GiB", initial: []string{"2GiB"}},
-			size, func(p *Policy) *int64 { return &p.MaxOutput }),
+			units.Size, func(p *Policy) *int64 { return &p.MaxOutput }),
 		limit(Setting{Name: "max-requests", Arg: "NUMBER", Help: "The most model requests", Default: "1000", initial: []string{"1000"}},
 			count, func(p *Policy) *int64 { return &p.MaxRequests }),
 		limit(Setting{Name: "max-tokens", Arg: "NUMBER", Help: "The most model tokens, input and output together"},

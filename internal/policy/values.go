@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/url"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -58,36 +56,6 @@ func pullNumber(item string) (int, error) {
 		return 0, errors.New("use the pull request's number, such as 42")
 	}
 	return int(n), nil
-}
-
-func duration(item string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ReplaceAll(strings.ToLower(item), " ", ""))
-	if err != nil || d <= 0 {
-		return 0, errors.New("use a time above zero with its unit, such as 90s, 30m or 1h30m")
-	}
-	return d, nil
-}
-
-// size reads 512MB as decimal, and 512MiB or 512M as binary.
-func size(item string) (int64, error) {
-	item = strings.ToLower(item)
-	digits := strings.TrimRightFunc(item, unicode.IsLetter)
-	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if unit := item[len(digits):]; unit != "" && unit != "b" {
-		power := float64(strings.IndexByte("kmgt", unit[0]) + 1)
-		switch suffix := unit[1:]; {
-		case power > 0 && suffix == "b":
-			n *= math.Pow(1000, power)
-		case power > 0 && (suffix == "" || suffix == "i" || suffix == "ib"):
-			n *= math.Pow(1024, power)
-		default:
-			n = 0
-		}
-	}
-	if err != nil || n < 1 || n >= 1<<62 {
-		return 0, errors.New("use a size above zero, such as 512MiB or 1.5GB")
-	}
-	return int64(n), nil
 }
 
 // treePath reads a path inside the checkout.
@@ -144,6 +112,15 @@ func assignScope(p *Policy, item string) error {
 	}
 	maps.Copy(p.Scopes, set)
 	return err
+}
+
+// execRule reads a program and the globs for its arguments.
+func execRule(item string) ([]string, error) {
+	words, err := commandLine(item)
+	if err == nil && (words[0] == "" || strings.ContainsAny(words[0], "*?")) {
+		err = errors.New(`begin with a program's name or path, as in "git push *"; only arguments take globs`)
+	}
+	return words, err
 }
 
 // commandLine splits a command at spaces outside quotes. No shell ever sees it.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
 	"github.com/fumehood/fumehood/runner"
 )
 

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fumehood/fumehood/internal/units"
 )
 
 // Limits of what a tools file names.
@@ -80,8 +82,8 @@ func (d *document) tool(f field, readModule func(string) ([]byte, error)) Tool {
 		name:        f.key,
 		where:       fmt.Sprintf("%s:%d", d.name, f.line),
 		description: strings.TrimSpace(d.text(keys["description"])),
-		timeout:     d.timeout(keys["timeout"]),
-		memory:      d.size(keys["max-memory"]),
+		timeout:     amount(d, keys["timeout"], units.Duration, defaultTimeout),
+		memory:      amount(d, keys["max-memory"], units.Size, 0),
 		ask:         d.boolean(keys["ask"], false),
 	}
 	declared := d.entries(keys["params"])
@@ -135,31 +137,6 @@ func (d *document) module(f field, read func(string) ([]byte, error)) []byte {
 		d.fail(f, "%s is not a binary Wasm module; build one for WASI preview 1, and keep it out of Git LFS", path)
 	}
 	return module
-}
-
-func (d *document) timeout(f field) time.Duration {
-	if f.value == nil {
-		return defaultTimeout
-	}
-	timeout, err := time.ParseDuration(strings.ToLower(d.text(f)))
-	if err != nil || timeout <= 0 {
-		d.fail(f, "timeout must be a time with its unit, such as 30s or 5m")
-	}
-	return timeout
-}
-
-func (d *document) size(f field) int64 {
-	if f.value == nil {
-		return 0
-	}
-	text := strings.ToLower(d.text(f))
-	digits := strings.TrimRight(text, " mgib")
-	unit := map[string]int64{"m": 1 << 20, "mib": 1 << 20, "mb": 1e6, "g": 1 << 30, "gib": 1 << 30, "gb": 1e9}[strings.TrimSpace(text[len(digits):])]
-	n, err := strconv.ParseInt(digits, 10, 32)
-	if err != nil || n <= 0 || unit == 0 {
-		d.fail(f, "%s must be a size with its unit, such as 256MiB or 2GiB", f.key)
-	}
-	return n * unit
 }
 
 // typeKeys returns a type's proper name and the keys that are its own.

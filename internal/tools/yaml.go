@@ -1,17 +1,14 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
 
-	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/yamlfile"
 )
 
 // document reads values out of a YAML file and keeps the first mistake, with
@@ -33,36 +30,19 @@ func openDocument(name string, data []byte) (*document, field, error) {
 	if len(data) > MaxFileSize {
 		return nil, field{}, fmt.Errorf("%s is larger than the %d KiB that a tools file may be", name, MaxFileSize>>10)
 	}
-	data, err := textfile.Decode(data)
+	body, err := yamlfile.Parse(name, data)
 	if err != nil {
-		return nil, field{}, fmt.Errorf("%s: %w", name, err)
+		return nil, field{}, err
 	}
-	file, err := parser.ParseBytes(data, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		// The parser's own text quotes the source, which may be the wrong file.
-		return nil, field{}, fmt.Errorf("%s:%d: not valid YAML: %s (indent with spaces, and quote a value that starts with {, [ or *)",
-			name, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return nil, field{}, fmt.Errorf("%s is not valid YAML", name)
-	}
-	d, top := &document{name: name, anchors: map[string]ast.Node{}}, field{key: "the file", line: 1}
-	for _, doc := range file.Docs {
-		if _, directive := doc.Body.(*ast.DirectiveNode); directive || doc.Body == nil {
-			continue
-		}
-		if top.value != nil {
-			return nil, field{}, fmt.Errorf("%s:%d: a tools file is one YAML document; remove the ---", name, lineOf(doc.Body))
-		}
-		top.value = doc.Body
-		for _, node := range ast.Filter(ast.AnchorType, doc.Body) {
+	d := &document{name: name, anchors: map[string]ast.Node{}}
+	if body != nil {
+		for _, node := range ast.Filter(ast.AnchorType, body) {
 			anchor := node.(*ast.AnchorNode)
 			d.anchors[anchor.Name.String()] = anchor.Value
 		}
 	}
-	return d, top, nil
+	return d, field{key: "the file", line: 1, value: body}, nil
 }
-
-func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
 
 func (d *document) fail(f field, format string, args ...any) {
 	if d.err == nil {
@@ -91,7 +71,7 @@ func (d *document) entries(f field) []field {
 	case nil, *ast.NullNode:
 	case *ast.MappingNode:
 		for _, pair := range node.Values {
-			line := lineOf(pair.Key)
+			line := yamlfile.Line(pair.Key)
 			fields = append(fields, field{d.text(field{"a key", line, pair.Key}), line, pair.Value})
 		}
 	default:
@@ -132,27 +112,35 @@ func (d *document) items(f field, example string) []field {
 	}
 	items := make([]field, len(list.Values))
 	for i, value := range list.Values {
-		items[i] = field{"an item of " + f.key, lineOf(value), value}
+		items[i] = field{"an item of " + f.key, yamlfile.Line(value), value}
 	}
 	return items
 }
 
-// text returns a value as it was written, so that 010 and 1.10 stay as they are.
+// text returns a plain value, or "" for a field that was left out.
 func (d *document) text(f field) string {
-	switch node := d.node(f).(type) {
-	case nil:
-	case *ast.StringNode:
-		return node.Value
-	case *ast.LiteralNode:
-		return node.Value.Value
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.MergeKeyNode:
-		return node.GetToken().Value
-	case *ast.NullNode:
+	node := d.node(f)
+	text, ok := yamlfile.Text(node)
+	switch {
+	case ok || node == nil:
+	case node.Type() == ast.NullType:
 		d.fail(f, "%s has no value", f.key)
 	default:
 		d.fail(f, `%s must be a plain value; quote one that starts with { or [, as in "{name}"`, f.key)
 	}
-	return ""
+	return text
+}
+
+// amount reads a field with parse, or returns fallback if it was left out.
+func amount[T ~int64](d *document, f field, parse func(string) (T, error), fallback T) T {
+	if f.value == nil {
+		return fallback
+	}
+	n, err := parse(d.text(f))
+	if err != nil {
+		d.fail(f, "%s: %v", f.key, err)
+	}
+	return n
 }
 
 func (d *document) integer(f field, fallback int64) int64 {

@@ -99,7 +99,7 @@ func TestAllowGoesByTheFile(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		d := newDecoys(t)
 		testkit.WriteFiles(t, d.Tree, map[string]string{"ok": "#!/usr/bin/env bash\necho it ran\n", "other": "#!/usr/bin/env bash\necho it ran\n"})
-		allow := rules(runner.Rules{Allow: []string{"echo it *", "cp", "ln", "./ok", self()}})
+		allow := rules(runner.Rules{Allow: []runner.Rule{{"echo", "it", "*"}, {"cp"}, {"ln"}, {"./ok"}, {self()}}})
 		for script, allowed := range map[string]bool{
 			`/bin/echo it ran`:                    true,
 			`./ok`:                                true,
@@ -122,11 +122,11 @@ func TestAllowGoesByTheFile(t *testing.T) {
 			}
 		}
 
-		o := tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), d.args("parts", "exec with exit refused")...)
+		o := tier.observe(t, d, rules(runner.Rules{Deny: []runner.Rule{{"echo"}}}), d.args("parts", "exec with exit refused")...)
 		testkit.Lacks(t, o.output, "it ran")
-		o = tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), loader, "/bin/echo", "it ran")
+		o = tier.observe(t, d, rules(runner.Rules{Deny: []runner.Rule{{"echo"}}}), loader, "/bin/echo", "it ran")
 		testkit.Contains(t, o.output, "it ran") // the operator's own command
-		o = tier.observe(t, d, rules(runner.Rules{Deny: []string{"echo"}}), "sh", "-c", loader+" /bin/echo it ran")
+		o = tier.observe(t, d, rules(runner.Rules{Deny: []runner.Rule{{"echo"}}}), "sh", "-c", loader+" /bin/echo it ran")
 		testkit.Contains(t, o.output, "dynamic loader")
 	})
 }
@@ -134,7 +134,7 @@ func TestAllowGoesByTheFile(t *testing.T) {
 func TestDenyBeatsAskBeatsAllow(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		o := tier.observe(t, newDecoys(t), func(c *runner.Config) {
-			c.Rules = runner.Rules{Allow: []string{"echo"}, Ask: []string{"echo a*"}, Deny: []string{"echo a3"}}
+			c.Rules = runner.Rules{Allow: []runner.Rule{{"echo"}}, Ask: []runner.Rule{{"echo", "a*"}}, Deny: []runner.Rule{{"echo", "a3"}}}
 			c.Ask = func(_ context.Context, e runner.Exec) bool { return e.Args[1] != "a2" }
 		}, "sh", "-c", "for x in b a1 a2 a3; do /bin/echo $x ran; done; echo went on")
 		testkit.Contains(t, o.output, "b ran\na1 ran\nwent on", `ask-exec "echo a*": it was not approved`, `deny-exec "echo a3"`)
@@ -150,7 +150,7 @@ func TestAskHoldsOnlyThatProcess(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		asked := make(chan struct{})
 		o := tier.observe(t, newDecoys(t), func(c *runner.Config) {
-			c.Rules.Ask = []string{"echo", "true"}
+			c.Rules.Ask = []runner.Rule{{"echo"}, {"true"}}
 			c.Ask = func(ctx context.Context, e runner.Exec) bool {
 				if e.Args[0] == "/bin/true" {
 					<-asked
@@ -174,7 +174,7 @@ func TestLateAnswersDoNotDeafenInit(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended, answer := 0, make(chan struct{})
 	sandbox := tier{Isolation: runner.Auto}.sandbox(t, newDecoys(t), func(c *runner.Config) {
-		c.Rules.Ask = []string{"true"}
+		c.Rules.Ask = []runner.Rule{{"true"}}
 		c.Ask = func(context.Context, runner.Exec) bool { asked.Done(); <-answer; return true }
 		c.OnEvent = func(event runner.Event) error {
 			if e, ok := event.(runner.Exec); ok && e.Verdict == runner.Refused {

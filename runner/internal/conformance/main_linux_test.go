@@ -62,7 +62,7 @@ type tier struct {
 }
 
 // eachTier runs f for the tiers that FUMEHOOD_TEST_TIERS lists. The default
-// leaves out sudo, for which scripts/test-sudo prepares a machine.
+// leaves out sudo, for which scripts/test-tiers prepares a machine.
 func eachTier(t *testing.T, f func(*testing.T, tier)) {
 	names := cmp.Or(os.Getenv("FUMEHOOD_TEST_TIERS"), "namespaces landlock")
 	for name := range strings.FieldsSeq(names) {
