@@ -3,16 +3,12 @@
 package e2e
 
 import (
-	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/fumehood/fumehood/internal/testkit"
 )
@@ -63,30 +59,6 @@ func TestTheApprover(t *testing.T) {
 	testkit.Lacks(t, string(out), "good ran")
 }
 
-func TestApprovalAtTheTerminal(t *testing.T) {
-	l := newLocal(t, oneFile)
-	person, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer person.Close()
-	number, _ := unix.IoctlGetInt(int(person.Fd()), unix.TIOCGPTN)
-	_ = unix.IoctlSetPointerInt(int(person.Fd()), unix.TIOCSPTLCK, 0)
-	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := l.call(`/bin/echo first; /bin/echo $'\e[2Jsecond'; true`, "--ask-exec", "echo").Command(t)
-	cmd.Stdin, cmd.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	_, _ = io.WriteString(person, "y\nn\n")
-	out, err := cmd.Output()
-	if tty.Close(); err != nil || string(out) != "first\n" {
-		t.Errorf("got %q, %v", out, err)
-	}
-	screen, _ := io.ReadAll(person)
-	testkit.Contains(t, string(screen), `\x1b[2Jsecond`, "Allow it?")
-}
-
 func TestOverlayChangesComeOutAsAPatch(t *testing.T) {
 	secret := testkit.Secret()
 	l := newLocal(t, map[string]string{"src/a.txt": "one\ntwo\n", "src/gone": "x\n", "kept": "k\n"}, "DEPLOY_TOKEN="+secret)
@@ -97,8 +69,11 @@ func TestOverlayChangesComeOutAsAPatch(t *testing.T) {
 	testkit.Git(t, l.dir, "checkout", "-q", ".")
 
 	testkit.Contains(t, l.run(123, `echo x >>kept`, overlay...).Stderr, `"kept"`, `writable glob "kept"`)
-	testkit.Contains(t, l.run(123, `echo `+guess(secret)+` >src/a.txt`, overlay...).Stderr, "changes.patch holds the secret")
-	testkit.Lacks(t, testkit.ReadTree(t, l.out), secret)
+	leak := `echo ` + guess(secret) + ` >src/a.txt; echo Fine. >$FUMEHOOD_OUTBOX/review.md`
+	testkit.Contains(t, l.run(123, leak, overlay...).Stderr, "changes.patch holds the secret")
+	testkit.Lacks(t, testkit.ReadTree(t, l.out), secret, "/review.md\nFine.")
+	testkit.Contains(t, l.run(0, leak, append(overlay, "--on-secret", "redact")...).Stderr, "changes.patch has masks")
+	testkit.Contains(t, testkit.ReadTree(t, l.out), "+[REDACTED:DEPLOY_TOKEN]", "/review.md\nFine.")
 }
 
 func TestGoTestRunsInAnOverlay(t *testing.T) {

@@ -425,6 +425,8 @@ func TestTheActionsInputs(t *testing.T) {
 
 	logs, out := t.TempDir(), filepath.Join(t.TempDir(), "clean")
 	testkit.WriteFiles(t, logs, map[string]string{"a.log": key})
-	testkit.Call{Args: []string{"action"}, Env: []string{"INPUT_REDACT=" + logs, "INPUT_OUT=" + out, "INPUT_SECRET_ENV=X", "X=" + key}}.Expect(t, 0)
+	env := []string{"INPUT_REDACT=# logs\n- " + logs, "INPUT_OUT=" + out, "INPUT_SECRET_ENV=- X", "X=" + key}
+	testkit.Contains(t, testkit.Call{Args: []string{"action"}, Env: append(env, "INPUT_POLICY=p.yml")}.Expect(t, 125).Stderr, "reads no policy file")
+	testkit.Call{Args: []string{"action"}, Env: env}.Expect(t, 0)
 	testkit.Contains(t, testkit.ReadFile(t, out, "a.log"), "[REDACTED:X]")
 }

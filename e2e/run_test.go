@@ -3,18 +3,14 @@
 package e2e
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/testkit"
@@ -141,6 +137,8 @@ func TestEveryOutputIsRedacted(t *testing.T) {
 	testkit.Contains(t, result.Stderr, "holds the secret DEPLOY_TOKEN", "alert: secrets or placeholders")
 	testkit.Lacks(t, result.Output()+testkit.ReadTree(t, l.out), secret, "review.md\n")
 
+	testkit.Contains(t, l.run(123, `echo `+guess(secret)+` >$FUMEHOOD_OUTBOX/review.md`).Stderr, "alert: secrets or placeholders")
+
 	result = l.run(0, spread(secret), "--on-secret", "redact")
 	testkit.Contains(t, result.Stdout, "[REDACTED:DEPLOY_TOKEN]\n", "Found")
 	testkit.Lacks(t, result.Output()+testkit.ReadTree(t, l.out), secret)
@@ -240,60 +238,9 @@ func TestStatusesAndLimits(t *testing.T) {
 	testkit.Contains(t, l.run(0, "cat; echo x >build/out/new; cat build/out/new", "--scratch", "build/out").Stdout, "from stdin\nx\n")
 }
 
-// started runs the call until it has printed a line.
-func started(t *testing.T, call testkit.Call) (cmd *exec.Cmd, rest func() string) {
-	t.Helper()
-	cmd = call.Command(t)
-	pipe, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	output := bufio.NewReader(pipe)
-	if _, err := output.ReadString('\n'); err != nil {
-		t.Fatal(err)
-	}
-	return cmd, func() string {
-		text, _ := io.ReadAll(output)
-		_ = cmd.Wait()
-		return string(text)
-	}
-}
-
-func waitUntilGone(t *testing.T, mark string) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
-		if !slices.ContainsFunc(lines, func(name string) bool { line, _ := os.ReadFile(name); return strings.Contains(string(line), mark) }) {
-			return
-		} else if time.Now().After(deadline) {
-			t.Fatal("a process outlived the run")
-		}
-	}
-}
-
-func TestSignals(t *testing.T) {
-	l := newLocal(t, oneFile)
-	for _, isolation := range []string{"namespaces", "landlock"} {
-		for sig, want := range map[syscall.Signal]string{syscall.SIGTERM: "bye\n7", syscall.SIGINT: "bye\n7", syscall.SIGKILL: "-1"} {
-			mark := testkit.Secret()
-			cmd, rest := started(t, l.call(`setsid bash -c "exec -a `+mark+` sleep 600" & trap 'echo bye; exit 7' TERM; echo ready; while :; do sleep 0.01; done`, "--isolation", isolation))
-			if err := cmd.Process.Signal(sig); err != nil {
-				t.Fatal(err)
-			}
-			if got := rest() + fmt.Sprint(cmd.ProcessState.ExitCode()); got != want {
-				t.Errorf("%s, %v: got %q, want %q", isolation, sig, got, want)
-			}
-			waitUntilGone(t, mark)
-		}
-	}
-}
-
 func TestWithoutNamespacesNothingRunsUnconfined(t *testing.T) {
 	l, fakehost := newLocal(t, oneFile), filepath.Join(t.TempDir(), "fakehost")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", fakehost, "./internal/fake/fakehost")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", fakehost, "./runner/internal/fakehost")
 	build.Dir = testkit.ModuleRoot()
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/fumehood/fumehood/redact/internal/literal"
+	"github.com/fumehood/fumehood/redact/internal/pattern"
 )
 
 const (
@@ -49,7 +50,7 @@ func (k *keyBlock) read(text []byte, pos int, mask func(start, end int)) int {
 }
 
 func (k *keyBlock) readLine(text []byte, pos int, mask func(start, end int)) (found bool) {
-	isDigit := func(b byte) bool { return (isWordByte(b) && b != '_') || b == '+' || b == '/' || b == '=' }
+	isDigit := func(b byte) bool { return (pattern.IsWord(b) && b != '_') || b == '+' || b == '/' || b == '=' }
 	for lineStart := pos; pos < len(text); pos++ {
 		start := pos
 		for pos < len(text) && isDigit(text[pos]) {

@@ -180,7 +180,7 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 	}
 	s.machine.Budget = budget // a line full of real secrets is no flood
 	// Vendors lengthen their tokens, and a rule's length is then only the least.
-	for end = match.SecretEnd; end < len(text) && isWordByte(text[end-1]) && isWordByte(text[end]); end++ {
+	for end = match.SecretEnd; end < len(text) && pattern.IsWord(text[end-1]) && pattern.IsWord(text[end]); end++ {
 		s.machine.Budget--
 	}
 	rank := byFormat
@@ -190,8 +190,6 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 	s.add(match.SecretStart, end, rule.ID, rank)
 	return end
 }
-
-func isWordByte(b byte) bool { return (b|0x20)-'a' < 26 || b-'0' < 10 || b == '_' }
 
 func (s *scanner) source(pos int) int {
 	start, _ := s.sourceSpan(pos, pos+1)

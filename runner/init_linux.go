@@ -54,11 +54,13 @@ func playInit(caller *link) error {
 // shield keeps the command, which may have our uid, from reading or ending us.
 func shield() error {
 	// Caught, not ignored, since the command would inherit that.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE,
-		unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT)
-	// Go's handler would run for every stop of every tracee.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+	// The kernel spares a PID 1 the signals that it has no handler for. Go's would
+	// take a queued one for a crash, and would run for every stop of every tracee.
 	var defaultAction [4]uint64
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	for _, sig := range []unix.Signal{unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT, unix.SIGCHLD} {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	}
 	unix.Umask(0o022)
 	// The caller may have inherited descriptors that it knows nothing of.
 	return errors.Join(unix.CloseRange(3, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC),

@@ -89,14 +89,15 @@ func parseKey(text []byte) (*rsa.PrivateKey, error) {
 	return key, nil
 }
 
-// Revoke revokes every token of every source at once, as [TokenSource.Revoke]
-// does and within the same time, and lets no more be minted.
+// Revoke revokes every token that was minted, and lets no more be. It is meant
+// for the way out, so it goes on if ctx is cancelled, and gives up after four
+// seconds. A second call tries again those that failed.
 func (a *App) Revoke(ctx context.Context) error {
 	a.mu.Lock()
 	a.revoked = true
 	sources := a.sources
 	a.mu.Unlock()
-	return concurrently(sources, func(s *TokenSource) error { return s.Revoke(ctx) })
+	return concurrently(sources, func(s *TokenSource) error { return s.revoke(ctx) })
 }
 
 func concurrently[T any](items []T, do func(T) error) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -186,10 +185,7 @@ func (g grant) check(repository string, asked Set) error {
 	return nil
 }
 
-// Revoke revokes every token that the source has minted, and lets it mint no
-// more. It is meant for the way out, so it goes on if ctx is cancelled, and
-// gives up after four seconds. A second call tries again those that failed.
-func (s *TokenSource) Revoke(ctx context.Context) error {
+func (s *TokenSource) revoke(ctx context.Context) error {
 	s.revoked.Store(true)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeWithin)
 	defer cancel()
@@ -208,7 +204,7 @@ func (s *TokenSource) Revoke(ctx context.Context) error {
 		return err
 	})
 	close(left)
-	s.minted = slices.Delete(s.minted, 0, len(s.minted))
+	s.minted = nil
 	for token := range left {
 		s.minted = append(s.minted, token)
 	}

@@ -40,8 +40,8 @@ type Config struct {
 	Getenv func(name string) string
 	// Providers are among "anthropic", "openai" and "gemini".
 	Providers []string
-	// Credentials are other keyed APIs, each as NAME=URL.
-	Credentials []string
+	// Credentials are other keyed APIs.
+	Credentials []Credential
 	// GitHub is nil when there is no repository to read.
 	GitHub *GitHub
 	// AllowHosts can be reached through the proxy. UnsafeHosts can too, even if

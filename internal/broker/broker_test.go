@@ -236,7 +236,7 @@ func TestAnyKeyedAPI(t *testing.T) {
 	defer upstream.Close()
 	dir := t.TempDir()
 	testkit.WriteFiles(t, dir, map[string]string{"ca.pem": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: upstream.Certificate().Raw}))})
-	config := Config{Credentials: []string{"LINT_KEY=" + upstream.URL + "/v2"}, Getenv: getenv("LINT_KEY=" + key)}
+	config := Config{Credentials: []Credential{{"LINT_KEY", upstream.URL + "/v2"}}, Getenv: getenv("LINT_KEY=" + key)}
 	const header = "X-Api-Key: ${LINT_KEY}"
 	testkit.Contains(t, newRig(t, config).expect(502, "GET", "${LINT_KEY_URL}/a", "", header), "certificate")
 

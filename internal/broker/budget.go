@@ -9,9 +9,7 @@ import (
 // Usage is what a run asked of models. Input includes cached tokens, and
 // output includes thinking.
 type Usage struct {
-	Requests     int64 `json:"requests"`
-	InputTokens  int64 `json:"input_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
+	Requests, InputTokens, OutputTokens int64
 }
 
 // LimitError says that the run has used up a limit.

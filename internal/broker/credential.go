@@ -2,13 +2,15 @@ package broker
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 )
+
+// Credential is the variable that holds a key, and the API that the key is for.
+type Credential struct{ Name, URL string }
 
 // keyedAPI forwards whatever lies beneath one URL, with the real key where the
 // agent put the placeholder, provided that is an authentication header.
@@ -20,21 +22,17 @@ type keyedAPI struct {
 }
 
 func (b *Broker) openKeyedAPIs(config Config) error {
-	for _, item := range config.Credentials {
-		name, address, ok := strings.Cut(item, "=")
-		if name = strings.TrimSpace(name); !ok || !isVariableName(name) {
-			// The item is not quoted: someone may have written the key itself.
-			return errors.New("credential must be NAME=URL: the variable that holds the key, and the API's address")
-		}
+	for _, c := range config.Credentials {
+		name := c.Name
 		api := &keyedAPI{door: b.door, budget: b.budget, name: name, placeholder: newPlaceholder()}
 		var err error
-		if api.upstream, err = parseUpstream("the address in credential "+name, address); err != nil {
+		if api.upstream, err = parseUpstream("the address in credential "+name, c.URL); err != nil {
 			return err
 		}
 		if taken := b.variables(""); taken[name] != "" || taken[name+"_URL"] != "" {
 			return fmt.Errorf("credential %s: the sandbox has a variable of this name already; give the key another", name)
 		}
-		if b.proxy.github.guard(api.upstream.host) && !config.UnsafeHosts.Covers(api.upstream.host) {
+		if b.proxy.github.guard(api.upstream.host) && !config.UnsafeHosts.covers(api.upstream.host) {
 			return fmt.Errorf("credential %s would let the agent write to GitHub unchecked; use scope, or also name the host in unsafe-allow-host", name)
 		}
 		if _, api.key, err = findKey(config.Getenv, name); err != nil {
@@ -44,10 +42,6 @@ func (b *Broker) openKeyedAPIs(config Config) error {
 		b.keyed = append(b.keyed, api)
 	}
 	return nil
-}
-
-func isVariableName(name string) bool {
-	return name != "" && name[0] > '9' && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_") == ""
 }
 
 func (api *keyedAPI) serve(w http.ResponseWriter, r *http.Request, path string) {
@@ -82,14 +76,11 @@ func (api *keyedAPI) forward(x *exchange, path string) error {
 		return err
 	}
 	header.Set(keyHeader, keyValue)
-	resp, err := x.send(x.r.Method, address, header, body)
+	resp, err := x.sendWithKey(address, header, body)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
-	if err := withoutSession(resp); err != nil {
-		return err
-	}
 	return x.relay(resp, nil)
 }
 

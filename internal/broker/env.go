@@ -73,6 +73,9 @@ func (b *Broker) HomeFiles() map[string]string {
 	}
 }
 
+// PlaceholderPrefix begins the name of each of [Broker.Placeholders].
+const PlaceholderPrefix = "placeholder-"
+
 // Placeholders returns the values that stand for credentials in the sandbox,
 // by names such as "placeholder-GITHUB_TOKEN".
 //
@@ -81,13 +84,13 @@ func (b *Broker) HomeFiles() map[string]string {
 func (b *Broker) Placeholders() map[string]string {
 	all := map[string]string{}
 	for _, m := range b.models {
-		all["placeholder-"+m.keyVariable] = m.placeholder
+		all[PlaceholderPrefix+m.keyVariable] = m.placeholder
 	}
 	for _, api := range b.keyed {
-		all["placeholder-"+api.name] = api.placeholder
+		all[PlaceholderPrefix+api.name] = api.placeholder
 	}
 	if b.github != nil {
-		all["placeholder-GITHUB_TOKEN"] = b.github.placeholder
+		all[PlaceholderPrefix+"GITHUB_TOKEN"] = b.github.placeholder
 	}
 	return all
 }

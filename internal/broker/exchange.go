@@ -194,6 +194,19 @@ func (x *exchange) send(method, address string, header http.Header, body string)
 	return x.transport.RoundTrip(req)
 }
 
+// sendWithKey is send for a request whose header holds a real credential.
+func (x *exchange) sendWithKey(address string, header http.Header, body string) (*http.Response, error) {
+	resp, err := x.send(x.r.Method, address, header, body)
+	if err != nil {
+		return nil, err
+	}
+	if err := withoutSession(resp); err != nil {
+		resp.Body.Close()
+		return nil, err
+	}
+	return resp, nil
+}
+
 // upstream is the base URL of a service.
 type upstream struct {
 	base  string // without a final slash

@@ -21,10 +21,10 @@ type Host struct {
 	port     uint16
 }
 
-// ParseHost reads HOST[:PORT]. HOST may begin with "*.", and the port is 443
+// parseHost reads HOST[:PORT]. HOST may begin with "*.", and the port is 443
 // unless named.
-func ParseHost(text string) (Host, error) {
-	h, err := parseHost(strings.TrimSpace(text))
+func parseHost(text string) (Host, error) {
+	h, err := splitHost(strings.TrimSpace(text))
 	if err != nil {
 		if strings.ContainsAny(text, "/@") { // not quoted: a URL may hold a password
 			return Host{}, errors.New("a host is written as HOST or HOST:PORT, without a scheme, user or path")
@@ -34,7 +34,7 @@ func ParseHost(text string) (Host, error) {
 	return h, nil
 }
 
-func parseHost(text string) (Host, error) {
+func splitHost(text string) (Host, error) {
 	name, port, err := net.SplitHostPort(text)
 	if err != nil {
 		name, port = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"), "443"
@@ -76,14 +76,14 @@ func hostOf(u *url.URL) (Host, error) {
 	if u.Scheme == "http" {
 		port = "80"
 	}
-	h, err := parseHost(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
+	h, err := splitHost(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port)))
 	if err == nil && h.wildcard {
 		err = errors.New("a wildcard is no host")
 	}
 	return h, err
 }
 
-// String returns the host as ParseHost reads it.
+// String returns the host in the form HOST[:PORT].
 func (h Host) String() string {
 	text := strings.TrimSuffix(h.hostPort(), ":443")
 	if h.wildcard {
@@ -99,30 +99,30 @@ func (h Host) address() (netip.Addr, bool) {
 	return addr, err == nil
 }
 
-// Covers reports whether h allows all that other does. A wildcard covers
+// covers reports whether h allows all that other does. A wildcard covers
 // subdomains at any depth, but not the domain itself.
-func (h Host) Covers(other Host) bool {
+func (h Host) covers(other Host) bool {
 	return h == other || h.wildcard && h.port == other.port && strings.HasSuffix(other.name, "."+h.name)
 }
 
 // Hosts is an allow-list.
 type Hosts []Host
 
-// ParseHosts reads each item with [ParseHost].
+// ParseHosts reads items of the form HOST[:PORT].
 func ParseHosts(items ...string) (Hosts, error) {
 	hosts := make(Hosts, len(items))
 	for i, item := range items {
 		var err error
-		if hosts[i], err = ParseHost(item); err != nil {
+		if hosts[i], err = parseHost(item); err != nil {
 			return nil, err
 		}
 	}
 	return hosts, nil
 }
 
-// Covers reports whether any of the hosts covers other.
-func (hs Hosts) Covers(other Host) bool {
-	return slices.ContainsFunc(hs, func(h Host) bool { return h.Covers(other) })
+// covers reports whether any of the hosts covers other.
+func (hs Hosts) covers(other Host) bool {
+	return slices.ContainsFunc(hs, func(h Host) bool { return h.covers(other) })
 }
 
 // guard reports whether other belongs to one of the services hs: a name counts

@@ -142,14 +142,11 @@ func (m *model) forward(x *exchange, path string) error {
 		return err
 	}
 	m.authorize(header, m.keyVariable, m.key)
-	resp, err := x.send(x.r.Method, address, header, body)
+	resp, err := x.sendWithKey(address, header, body)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
-	if err := withoutSession(resp); err != nil {
-		return err
-	}
 	if kind != inference || resp.StatusCode != http.StatusOK {
 		return x.relay(resp, nil)
 	}

@@ -18,8 +18,8 @@ const maxRefusedHosts = 100
 
 // RefusedHost is a host that the agent asked for in vain.
 type RefusedHost struct {
-	Setting string `json:"setting"` // the one that would allow it: "allow-host" or "unsafe-allow-host"
-	Host    string `json:"host"`
+	Setting string // the one that would allow it: "allow-host" or "unsafe-allow-host"
+	Host    string
 }
 
 // String returns a line for a workflow or a policy file.
@@ -70,7 +70,7 @@ func (b *Broker) openProxy(config Config) error {
 const guardedReason = "a tunnel to GitHub or a model provider would bypass the checks on their APIs; use scope or provider, or accept that with unsafe-allow-host"
 
 func (p *proxy) isGuarded(h Host) bool {
-	return (p.github.guard(h) || p.models.guard(h)) && !p.unsafe.Covers(h)
+	return (p.github.guard(h) || p.models.guard(h)) && !p.unsafe.covers(h)
 }
 
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request) {
@@ -96,7 +96,7 @@ func (p *proxy) admit(x *exchange, u *url.URL) (destination, error) {
 		return destination{}, refuse(http.StatusForbidden, "the host's name is malformed or holds a secret").raising(RefusedHostAlert)
 	case p.isGuarded(host):
 		return destination{}, p.refuseHost("unsafe-allow-host", host, "%s is refused: "+guardedReason)
-	case !p.allow.Covers(host) && !p.unsafe.Covers(host):
+	case !p.allow.covers(host) && !p.unsafe.covers(host):
 		return destination{}, p.refuseHost("allow-host", host, "%[1]s is not an allowed host; the maintainer can add \"allow-host: %[1]s\"")
 	}
 	return p.locate(x.r.Context(), host, u)

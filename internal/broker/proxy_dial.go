@@ -52,7 +52,7 @@ func (p *proxy) locate(ctx context.Context, host Host, u *url.URL) (destination,
 	for _, addr := range found {
 		addr = addr.Unmap()
 		literal := Host{name: addr.String(), port: host.port}
-		named := p.allow.Covers(literal) || p.unsafe.Covers(literal)
+		named := p.allow.covers(literal) || p.unsafe.covers(literal)
 		if named || isPublic(addr) && !p.isGuarded(literal) {
 			to.addresses = append(to.addresses, netip.AddrPortFrom(addr, host.port))
 		}

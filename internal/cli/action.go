@@ -16,36 +16,27 @@ func actionInput(name string) string {
 	return strings.TrimSpace(os.Getenv(policy.InputPrefix + policy.Setting{Name: name}.EnvName()))
 }
 
-func inputLines(name string) (items []string) {
-	for line := range strings.Lines(actionInput(name)) {
-		if line = strings.TrimSpace(line); line != "" {
-			items = append(items, line)
-		}
-	}
-	return items
-}
-
 // actionCommand is what action.yml runs, with its inputs in the environment.
 func (a *app) actionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "action", Hidden: true, Args: cobra.NoArgs, Annotations: map[string]string{wrapsProgram: "yes"},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			script, saved, logs := actionInput("run"), actionInput("publish-dir"), inputLines("redact")
+			script, saved, logs := actionInput("run"), actionInput("publish-dir"), policy.Items(actionInput("redact"))
 			reviews := script != "" || actionInput("agent") != ""
 			if (reviews && saved != "") || (len(logs) > 0 && (reviews || saved != "")) {
 				return errors.New("a step does one job: keep either run or agent, or redact, or publish-dir")
-			}
-			if len(logs) > 0 {
-				return a.redactForAction(logs)
-			}
-			if err := needsLinux(cmd, nil); err != nil {
-				return err
 			}
 			given, err := policy.FromEnv(policy.InputPrefix, os.Getenv)
 			if err != nil {
 				return err
 			}
 			request := a.request(given)
+			if len(logs) > 0 {
+				return a.redactForAction(request, logs)
+			}
+			if err := needsLinux(cmd, nil); err != nil {
+				return err
+			}
 			request.APIKey = actionInput("api-key")
 			request.Secrets = job.GitHubSecrets(actionInput("github-token"), actionInput("app-id"), actionInput("app-private-key"))
 			if saved != "" {
@@ -59,13 +50,18 @@ func (a *app) actionCommand() *cobra.Command {
 	}
 }
 
-func (a *app) redactForAction(paths []string) error {
+func (a *app) redactForAction(request job.Request, paths []string) error {
 	out := actionInput("out")
 	if out == "" {
 		return errors.New("redact needs the input out: the directory for the redacted copies")
 	}
-	variables := strings.Fields(strings.ReplaceAll(actionInput("secret-env"), ",", " "))
-	if err := a.redact(secretFlags{variables: variables, rules: inputLines("rules")}, paths, out); err != nil {
+	if actionInput("policy") != "" {
+		return errors.New("redact reads no policy file; give secret-env and rules as inputs, and leave policy out")
+	}
+	if err := job.LearnSecrets(request); err != nil {
+		return err
+	}
+	if err := a.redact(paths, out); err != nil {
 		return err
 	}
 	return actions.OutputFile.Set(a.redactor().Sprintf("result-dir"), a.redactor().Sprintf("%s", out))

@@ -10,58 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fumehood/fumehood/internal/actions"
-	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/scan"
-	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/redact"
 )
 
-const maxRulesFile = 4 << 20
-
-// secretFlags say what "redact" and "scan" look for, beyond the built-in rules.
-type secretFlags struct{ variables, rules []string }
-
-func (f *secretFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.variables, "secret-env", nil, "the `NAME` of a variable whose value is a secret, beside those recognised by name (repeatable)")
-	cmd.Flags().StringArrayVar(&f.rules, "rules", nil, "a `FILE` of more rules, in gitleaks' TOML (repeatable)")
-}
-
-func (a *app) learnSecrets(f secretFlags) error {
-	r := a.redactor()
-	for _, name := range f.variables {
-		if value := os.Getenv(name); value == "" {
-			a.say("secret-env names %s, which is not set", name)
-		} else if err := r.AddSecret(name, value); err != nil {
-			a.log.Say(actions.Warning, r.Sprintf("%s will not be masked: %v", name, err))
-		}
-	}
-	// The current directory is only a guess at the checkout, so its faults are no error.
-	credentials, _ := checkout.Credentials(".")
-	for _, c := range credentials {
-		_ = r.AddSecret(c.Name, c.Value)
-	}
-	for _, name := range f.rules {
-		text, err := textfile.Read(name, maxRulesFile)
-		if err == nil {
-			text, err = textfile.Decode(text)
-		}
-		if err == nil {
-			err = r.AddRules(text)
-		}
-		if err != nil {
-			return fmt.Errorf("rules: %s: %w", name, err)
-		}
-	}
-	return nil
-}
-
 func (a *app) redactCommand() *cobra.Command {
-	var (
-		secrets secretFlags
-		out     string
-	)
 	cmd := &cobra.Command{
 		Use:   "redact [flags] [PATH...]",
 		Short: "Mask the secrets in a stream, in files or in archives",
@@ -69,17 +23,19 @@ func (a *app) redactCommand() *cobra.Command {
 tar. With no PATH it copies stdin to stdout, line by line. The input is never
 changed.`,
 		Example: "  make test 2>&1 | fumehood redact\n  fumehood redact --out clean logs.zip build/logs",
-		RunE:    func(_ *cobra.Command, paths []string) error { return a.redact(secrets, paths, out) },
 	}
-	secrets.register(cmd)
-	cmd.Flags().StringVar(&out, "out", "", "write the files into `DIR` instead of to stdout")
+	learnSecrets := a.addSecretSettings(cmd)
+	out := cmd.Flags().String("out", "", "Write the files into `DIR` instead of to stdout")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		if err := learnSecrets(); err != nil {
+			return err
+		}
+		return a.redact(paths, *out)
+	}
 	return cmd
 }
 
-func (a *app) redact(secrets secretFlags, paths []string, out string) error {
-	if err := a.learnSecrets(secrets); err != nil {
-		return err
-	}
+func (a *app) redact(paths []string, out string) error {
 	s := scan.Scanner{Redactor: a.redactor()}
 	switch {
 	case out != "" && len(paths) == 0:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -14,46 +13,6 @@ import (
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/textfile"
 )
-
-// settingFlag collects the values of a setting's flag, for the policy to judge.
-type settingFlag struct {
-	policy.Setting
-	values map[string][]string
-}
-
-func (f settingFlag) String() string { return "" }
-func (f settingFlag) Type() string   { return f.Arg }
-
-func (f settingFlag) Set(value string) error {
-	f.values[f.Name] = append(f.values[f.Name], value)
-	return nil
-}
-
-// addSettings gives cmd a flag for the named settings, or for all of them.
-func addSettings(cmd *cobra.Command, names ...string) func() (policy.Layer, error) {
-	values := map[string][]string{}
-	cmd.Flags().SortFlags = false
-	for _, s := range policy.Settings() {
-		if len(names) > 0 && !slices.Contains(names, s.Name) {
-			continue
-		}
-		help := s.Help
-		if s.List {
-			help += "; repeatable"
-		}
-		if s.Default != "" {
-			help += " (default: " + s.Default + ")"
-		}
-		if flag := cmd.Flags().VarPF(settingFlag{s, values}, s.Name, s.Short, help); s.Arg == "" {
-			flag.NoOptDefVal = "true"
-		}
-	}
-	return func() (policy.Layer, error) { return policy.FromFlags(values) }
-}
-
-func (a *app) request(settings policy.Layer) job.Request {
-	return job.Request{Settings: settings, Log: a.log, Redactor: a.redactor()}
-}
 
 // input is our stdin, unless that is a terminal, which approvals need.
 func input() io.Reader {

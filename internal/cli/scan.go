@@ -13,10 +13,6 @@ import (
 )
 
 func (a *app) scanCommand() *cobra.Command {
-	var (
-		secrets secretFlags
-		format  string
-	)
 	cmd := &cobra.Command{
 		Use:   "scan [flags] [PATH...]",
 		Short: "List where secrets are, without showing them",
@@ -24,27 +20,27 @@ func (a *app) scanCommand() *cobra.Command {
 archives, or on stdin. The exit status is 0 if there is none, 1 if there are
 some, and 2 if anything could not be scanned.`,
 		Example: "  fumehood scan build/logs\n  fumehood scan --format sarif . > secrets.sarif",
-		RunE: func(_ *cobra.Command, paths []string) error {
-			write, ok := map[string]func(scan.Report, io.Writer) error{"text": scan.Report.WriteText, "json": scan.Report.WriteJSON, "sarif": scan.Report.WriteSARIF}[format]
-			if !ok {
-				return fmt.Errorf("there is no format %q; use text, json or sarif", format)
-			}
-			if err := a.learnSecrets(secrets); err != nil {
-				return err
-			}
-			findings, scanErr := a.scan(paths)
-			report := scan.Report{Findings: findings}
-			if scanErr != nil {
-				report.Error = a.redactor().Sprintf("%v", scanErr)
-			}
-			if err := errors.Join(scanErr, write(report, os.Stdout)); err != nil || len(findings) == 0 {
-				return err
-			}
-			return exitWith(exitFound)
-		},
 	}
-	secrets.register(cmd)
-	cmd.Flags().StringVar(&format, "format", "text", "text, json or sarif")
+	learnSecrets := a.addSecretSettings(cmd)
+	format := cmd.Flags().String("format", "text", "The report's `FORMAT`: text, json or sarif")
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		write, ok := map[string]func(scan.Report, io.Writer) error{"text": scan.Report.WriteText, "json": scan.Report.WriteJSON, "sarif": scan.Report.WriteSARIF}[*format]
+		if !ok {
+			return fmt.Errorf("there is no format %q; use text, json or sarif", *format)
+		}
+		if err := learnSecrets(); err != nil {
+			return err
+		}
+		findings, scanErr := a.scan(paths)
+		report := scan.Report{Findings: findings}
+		if scanErr != nil {
+			report.Error = a.redactor().Sprintf("%v", scanErr)
+		}
+		if err := errors.Join(scanErr, write(report, os.Stdout)); err != nil || len(findings) == 0 {
+			return err
+		}
+		return exitWith(exitFound)
+	}
 	return cmd
 }
 

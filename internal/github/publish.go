@@ -36,10 +36,7 @@ type Post struct {
 
 // Published is what Publish did.
 type Published struct {
-	URL      string // of the sticky comment
-	Inline   int    // findings posted inline
-	Repeated int    // findings that an earlier run had posted inline
-	InText   int    // findings in the sticky comment
+	URL string // of the sticky comment
 	// InlineError is why findings that belong inline are in the text instead.
 	InlineError error
 	// Superseded is set if the comment was left alone, because it already
@@ -97,7 +94,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 	}
 	parts = append(parts, text.String(), inline.summary(), post.footer())
 	address, err := t.stick(ctx, c.config.Redactor.Sprintf("%s", paragraphs(parts...)))
-	return Published{URL: address, Inline: inline.posted, Repeated: inline.repeated, InText: len(inline.left), InlineError: inline.err}, err
+	return Published{URL: address, InlineError: inline.err}, err
 }
 
 func (p Post) validate() error {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/agents"
@@ -114,14 +115,14 @@ func (j *job) presetCommand(ctx context.Context, c runner.Command) (runner.Comma
 	if err != nil {
 		return c, err
 	}
-	if err := cmp.Or(j.refuseSecretsIn("the prompt", []byte(launch.Stdin)), j.checkShell(ctx, launch.Check)); err != nil {
+	if err := cmp.Or(j.refuseSecretsIn("the prompt", launch.Stdin), j.checkShell(ctx, launch.Check)); err != nil {
 		return c, err
 	}
 	for name, content := range launch.Files {
 		c.HomeFiles[name] = []byte(content)
 	}
 	j.transcript = j.preset.Transcript(c.Stdout)
-	c.Args, c.Env, c.Dir, c.Stdin, c.Stdout = launch.Argv, launch.Env, launch.Dir, bytes.NewReader([]byte(launch.Stdin)), j.transcript
+	c.Args, c.Env, c.Dir, c.Stdin, c.Stdout = launch.Argv, launch.Env, launch.Dir, strings.NewReader(launch.Stdin), j.transcript
 	return c, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
 )
 
@@ -26,7 +27,7 @@ func (j *job) openBroker(ctx context.Context) (err error) {
 		}
 	}
 	for _, c := range p.Credentials {
-		config.Credentials = append(config.Credentials, c.Name+"="+c.Value)
+		config.Credentials = append(config.Credentials, broker.Credential{Name: c.Name, URL: c.Value})
 	}
 	if config.AllowHosts, err = broker.ParseHosts(p.AllowHosts...); err != nil {
 		return p.Blame("allow-host", err)
@@ -80,8 +81,7 @@ func (j *job) closeBroker() error {
 		j.tools.Close()
 	}
 	err := j.broker.Close()
-	usage := j.broker.Usage()
-	j.report.Usage.Requests, j.report.Usage.InputTokens, j.report.Usage.OutputTokens = usage.Requests, usage.InputTokens, usage.OutputTokens
+	j.report.Usage = audit.Usage(j.broker.Usage())
 	for _, host := range j.broker.RefusedHosts() {
 		j.report.RefusedHosts = append(j.report.RefusedHosts, j.text(host.String()))
 	}

@@ -38,7 +38,7 @@ func (j *job) environment(paths runner.Paths, parts ...[]string) ([]string, erro
 		if pass(v.Name); v.HasValue {
 			env[v.Name] = v.Value
 		}
-		if err := j.refuseSecrets("the variable "+v.Name, strings.NewReader(env[v.Name])); err != nil {
+		if err := j.refuseSecretsIn("the variable "+v.Name, env[v.Name]); err != nil {
 			return nil, err
 		}
 	}

@@ -107,6 +107,19 @@ func (j *job) resolvePull(ctx context.Context, fromAnyone bool) (*github.Pull, e
 	return j.client.Resolve(ctx, github.Trigger{Event: j.runner.EventName, Payload: payload, Number: j.policy.PR, AllOutsiders: fromAnyone})
 }
 
+// anyPull returns the pull request, or nil, whether or not it may be reviewed.
+// The policy, which decides that, is read from its base.
+func (j *job) anyPull(ctx context.Context) (*github.Pull, error) {
+	if j.pull != nil {
+		return j.pull, nil
+	}
+	pull, err := j.resolvePull(ctx, true)
+	if skip, ok := errors.AsType[*github.Skip](err); ok {
+		return skip.Pull, nil
+	}
+	return pull, err
+}
+
 // findPullRequest pins the commits that the rest of the run is about.
 func (j *job) findPullRequest(ctx context.Context) (err error) {
 	if err := j.connect(); err != nil || !j.isReview() {

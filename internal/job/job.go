@@ -65,6 +65,17 @@ func Publish(ctx context.Context, request Request, dir string) int {
 	)
 }
 
+// LearnSecrets tells the request's Redactor of the secrets and rules that a run
+// would know, for a command that only redacts.
+func LearnSecrets(request Request) (err error) {
+	j := newJob(request)
+	if j.policy, err = policy.Preview(request.Settings, nil, nil); err != nil {
+		return err
+	}
+	_ = j.learnCheckoutSecrets(j.policy.Dir) // only a guess at the checkout, so its faults are no error
+	return j.learnSecrets(context.Background())
+}
+
 // job is the state of a run. Each part is filled in by the step in its file.
 type job struct {
 	Request

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
@@ -32,26 +33,22 @@ func (j *job) checkOutbox(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading the outbox: %w", err)
 	}
-	source := outbox.Source{Outbox: root, Answer: answer, Workspace: j.sandbox.Paths().Workspace}
-	for _, d := range j.broker.Drafts() {
-		draft := outbox.Draft{Body: d.Body}
-		for _, f := range d.Findings {
-			draft.Findings = append(draft.Findings, outbox.DraftFinding(f))
-		}
-		source.Drafts = append(source.Drafts, draft)
-	}
-	if j.review, err = j.checker().Check(ctx, source); err != nil {
+	patch, err := j.patch()
+	if err != nil {
 		return err
 	}
-	j.recordReview(j.review)
-	if err := cmp.Or(j.mapLines(ctx), j.savePatch(), j.review.Save(j.resultDir)); err != nil {
+	source := outbox.Source{Outbox: root, Drafts: j.drafts(), Answer: answer, Patch: patch, Workspace: j.sandbox.Paths().Workspace}
+	if j.review, err = j.recorded(j.checker().Check(ctx, source)); err != nil {
+		return err
+	}
+	if err := cmp.Or(j.mapLines(ctx), j.review.Save(j.resultDir)); err != nil {
 		return err
 	}
 	if err := cmp.Or(j.cancelled.stop(j.ended.Status), j.commandFailure()); err != nil {
 		return err
 	}
 	if j.transcript != nil && j.review.Empty() {
-		return &stop{audit.NoReview, StatusCannotRun, cmp.Or(whyNone, agents.ErrNoReview)}
+		return &stop{audit.NoReview, statusCannotRun, cmp.Or(whyNone, agents.ErrNoReview)}
 	}
 	return nil
 }
@@ -69,13 +66,36 @@ func (j *job) commandFailure() error {
 	return nil
 }
 
-func (j *job) recordReview(review *outbox.Review) {
+// drafts returns what the agent tried to post through the broker.
+func (j *job) drafts() (drafts []outbox.Draft) {
+	for _, d := range j.broker.Drafts() {
+		draft := outbox.Draft{Body: d.Body}
+		for _, f := range d.Findings {
+			draft.Findings = append(draft.Findings, outbox.DraftFinding(f))
+		}
+		drafts = append(drafts, draft)
+	}
+	return drafts
+}
+
+// recorded passes on the result of a check, having put what it found on record.
+func (j *job) recorded(review *outbox.Review, err error) (*outbox.Review, error) {
+	if b, ok := errors.AsType[*outbox.Blocked](err); ok {
+		j.recordMask(b.Where.String(), redact.Finding{Rule: b.Secret, Known: b.Known})
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, m := range review.Masks() {
 		j.recordMask(m.Where.String(), redact.Finding{Rule: m.Secret, Known: m.Known})
+	}
+	if slices.ContainsFunc(review.Masks(), func(m outbox.Mask) bool { return m.Where.String() == outbox.PatchFile }) {
+		j.note(actions.Warning, "%s has masks in it, so it may not apply as it is", outbox.PatchFile)
 	}
 	for _, o := range review.Omissions() {
 		j.note(actions.Warning, "left out %s: %s", o.What, o.Why)
 	}
+	return review, nil
 }
 
 // mapLines moves findings that were made on a merge commit to the head's lines.
@@ -112,8 +132,6 @@ func (j *job) checkSaved(ctx context.Context) error {
 		return errors.New("the run that left this result did not finish, so it is not published; run it again")
 	}
 	j.report.Digest, j.report.Head, j.report.Isolation, j.report.Workspace = j.text(saved.Digest), j.text(saved.Head), j.text(saved.Isolation), j.text(saved.Workspace)
-	if j.review, err = j.checker().CheckSaved(ctx, j.savedIn); err == nil {
-		j.recordReview(j.review)
-	}
+	j.review, err = j.recorded(j.checker().CheckSaved(ctx, j.savedIn))
 	return err
 }

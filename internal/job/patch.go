@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -16,37 +15,23 @@ import (
 	"github.com/fumehood/fumehood/runner"
 )
 
-const (
-	patchFile = "changes.patch"
-	maxPatch  = 32 << 20 // of the files' old and new contents together
-)
+// maxPatch bounds the files' old and new contents together.
+const maxPatch = 32 << 20
 
-// savePatch writes the overlay's changes under the writable globs.
-func (j *job) savePatch() error {
+// patch returns the overlay's changes under the writable globs, unchecked.
+func (j *job) patch() ([]byte, error) {
 	if len(j.policy.Writable) == 0 {
-		return nil
+		return nil, nil
 	}
 	changes, omitted, err := j.writableChanges()
 	if err != nil {
-		return fmt.Errorf("reading the overlay's changes: %w", err)
+		return nil, fmt.Errorf("reading the overlay's changes: %w", err)
 	}
 	patch, unfit := checkout.Patch(changes)
 	if omitted = append(omitted, unfit...); len(omitted) > 0 {
-		j.note(actions.Warning, "%s leaves out what is binary, too large or no plain file: %s", patchFile, textfile.Words(omitted[:min(len(omitted), 20)]))
+		j.note(actions.Warning, "%s leaves out what is binary, too large or no plain file: %s", outbox.PatchFile, textfile.Words(omitted[:min(len(omitted), 20)]))
 	}
-	if len(patch) == 0 {
-		return nil
-	}
-	clean, found := j.Redactor.Redact(string(patch), j.recordMasks(patchFile))
-	for _, f := range found {
-		if onSecret := outbox.OnSecret(j.policy.OnSecret); onSecret == outbox.Block || (f.Known && onSecret != outbox.Redact) {
-			return &outbox.Blocked{Secret: f.Rule, Known: f.Known, Where: j.text(patchFile)}
-		}
-	}
-	if len(found) > 0 {
-		j.note(actions.Warning, "%s has masks in it, so it may not apply as it is", patchFile)
-	}
-	return os.WriteFile(filepath.Join(j.resultDir, patchFile), []byte(clean.String()), 0o644)
+	return patch, nil
 }
 
 func (j *job) writableChanges() (changes []checkout.FileChange, omitted []string, err error) {

@@ -87,7 +87,7 @@ func (j *job) finish(ctx context.Context, cause error) int {
 	j.announce()
 	if err := errors.Join(j.writeSummary(), j.setOutputs()); err != nil {
 		j.say(actions.Error, "telling the runner the result: %v", err)
-		return cmp.Or(j.report.Status, StatusCannotRun)
+		return cmp.Or(j.report.Status, statusCannotRun)
 	}
 	return j.report.Status
 }

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/redact"
 )
@@ -76,8 +76,8 @@ func (j *job) refuseSecrets(what string, content io.Reader) error {
 	return nil
 }
 
-func (j *job) refuseSecretsIn(what string, content []byte) error {
-	return j.refuseSecrets(what, bytes.NewReader(content))
+func (j *job) refuseSecretsIn(what, text string) error {
+	return j.refuseSecrets(what, strings.NewReader(text))
 }
 
 func secretIn(what, name string) error {
@@ -85,27 +85,23 @@ func secretIn(what, name string) error {
 }
 
 func isRealSecret(f redact.Finding) bool {
-	return f.Known && !strings.HasPrefix(f.Rule, placeholderPrefix)
+	return f.Known && !strings.HasPrefix(f.Rule, broker.PlaceholderPrefix)
 }
-
-// placeholderPrefix begins the names under which the broker's placeholders are
-// known secrets.
-const placeholderPrefix = "placeholder-"
 
 // refuseSecretsInCommand checks all that the command is started with.
 func (j *job) refuseSecretsInCommand(args, env []string, files map[string][]byte) error {
 	for _, variable := range env {
 		name, _, _ := strings.Cut(variable, "=")
-		if err := j.refuseSecrets("the variable "+name, strings.NewReader(variable)); err != nil {
+		if err := j.refuseSecretsIn("the variable "+name, variable); err != nil {
 			return err
 		}
 	}
 	for name, content := range files {
-		if err := j.refuseSecretsIn("the agent's file "+name, content); err != nil {
+		if err := j.refuseSecretsIn("the agent's file "+name, string(content)); err != nil {
 			return err
 		}
 	}
-	return j.refuseSecrets("the command line", strings.NewReader(strings.Join(args, "\n")))
+	return j.refuseSecretsIn("the command line", strings.Join(args, "\n"))
 }
 
 // checkedInput passes src on line by line, and stops the run at a known secret.

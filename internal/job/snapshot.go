@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -31,7 +32,7 @@ func (j *job) takeSnapshot(ctx context.Context) (err error) {
 	for _, note := range j.checkout.Notes {
 		j.note(actions.Info, "%s", note)
 	}
-	if err := j.refuseSecrets("the name of a file", strings.NewReader(strings.Join(files, "\n"))); err != nil {
+	if err := j.refuseSecretsIn("the name of a file", strings.Join(files, "\n")); err != nil {
 		return err
 	}
 	store, err := snapshot.Open(j.storeDir())
@@ -87,7 +88,7 @@ func (j *job) writeContext(ctx context.Context) (err error) {
 		return err
 	}
 	for name, content := range files {
-		if err := j.refuseSecretsIn(strings.Replace(name, scriptName, "the step's script", 1), content); err != nil {
+		if err := j.refuseSecrets(strings.Replace(name, scriptName, "the step's script", 1), bytes.NewReader(content)); err != nil {
 			return err
 		}
 		path := filepath.Join(j.contextDir, name)

@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 
 	"github.com/fumehood/fumehood/internal/checkout"
@@ -74,18 +73,13 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 // readTrustedBytes reads a file of the operator's. One that a pull request
 // could have changed is read as the base commit has it.
 func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) ([]byte, error) {
-	pull := j.pull
-	if pull == nil && j.workTree.Contains(name) {
-		var err error
-		if pull, err = j.resolvePull(ctx, true); err != nil {
-			skip, ok := errors.AsType[*github.Skip](err)
-			if !ok {
-				return nil, err
-			}
-			pull = skip.Pull
-		}
+	if j.workTree == nil || !j.workTree.Contains(name) {
+		return textfile.Read(name, limit)
 	}
-	if pull == nil || !j.workTree.Contains(name) {
+	pull, err := j.anyPull(ctx)
+	if err != nil {
+		return nil, err
+	} else if pull == nil {
 		return textfile.Read(name, limit)
 	}
 	c, err := j.checkoutOf(ctx, pull)

@@ -12,9 +12,9 @@ import (
 
 // The exit statuses that are Fumehood's own, and not the command's.
 const (
-	StatusBlocked   = 123
-	StatusLimit     = 124
-	StatusCannotRun = 125
+	statusBlocked   = 123
+	statusLimit     = 124
+	statusCannotRun = 125
 )
 
 // A stop is an error that knows how the run ends. Any other error means that
@@ -29,11 +29,11 @@ func (s *stop) Error() string { return s.reason.Error() }
 func (s *stop) Unwrap() error { return s.reason }
 
 func blocked(format string, args ...any) error {
-	return &stop{audit.Blocked, StatusBlocked, fmt.Errorf(format, args...)}
+	return &stop{audit.Blocked, statusBlocked, fmt.Errorf(format, args...)}
 }
 
 func overLimit(format string, args ...any) error {
-	return &stop{audit.Limit, StatusLimit, fmt.Errorf(format, args...)}
+	return &stop{audit.Limit, statusLimit, fmt.Errorf(format, args...)}
 }
 
 func failed(status int, format string, args ...any) error {
@@ -48,11 +48,11 @@ func asStop(err error) *stop {
 	case is[*github.Skip](err):
 		return &stop{audit.Skipped, 0, err}
 	case is[*outbox.Blocked](err):
-		return &stop{audit.Blocked, StatusBlocked, err}
+		return &stop{audit.Blocked, statusBlocked, err}
 	case is[*outbox.TooLarge](err), is[*broker.LimitError](err), errors.Is(err, audit.ErrFull):
-		return &stop{audit.Limit, StatusLimit, err}
+		return &stop{audit.Limit, statusLimit, err}
 	}
-	return &stop{audit.Error, StatusCannotRun, err}
+	return &stop{audit.Error, statusCannotRun, err}
 }
 
 func is[E error](err error) bool {

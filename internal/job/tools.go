@@ -64,7 +64,7 @@ func (j *job) readTools(ctx context.Context) ([]tools.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.refuseSecretsIn("the tools file", data); err != nil {
+	if err := j.refuseSecretsIn("the tools file", string(data)); err != nil {
 		return nil, err
 	}
 	return tools.Parse(j.policy.Tools, data, func(module string) ([]byte, error) {

@@ -22,6 +22,9 @@ const (
 	filesDir     = "files"
 )
 
+// PatchFile is the name under which a Source's Patch is saved.
+const PatchFile = "changes.patch"
+
 // OnSecret says what a secret in the outbox leads to.
 type OnSecret string
 
@@ -45,6 +48,7 @@ type Source struct {
 	Outbox    *os.Root // no process may be left that can change it
 	Drafts    []Draft
 	Answer    string // stands in when neither review.md nor a draft has text
+	Patch     []byte // what it changed in an overlay; saved, never posted
 	Workspace string // the agent's working directory, for findings with absolute paths
 }
 
@@ -109,6 +113,7 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 	review.text = in.text(text, src.Answer)
 	review.findings = in.findings(findings, src.Workspace)
 	review.artifacts = in.artifacts(src.Outbox, left.filesDir)
+	review.patch = in.redact(PatchFile, string(src.Patch))
 	if err := in.finish(); err != nil {
 		return nil, err
 	}

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -22,22 +20,23 @@ type Review struct {
 	text      redact.Text
 	findings  []Finding
 	artifacts []artifact
+	patch     redact.Text
 	masks     []Mask
 	omissions []Omission
 }
 
 // Mask tells of one secret that was masked.
 type Mask struct {
-	Secret string      `json:"secret"` // the name of a known secret, or a rule's id
-	Known  bool        `json:"known"`
-	Where  redact.Text `json:"where"`
+	Secret string // the name of a known secret, or a rule's id
+	Known  bool
+	Where  redact.Text
 }
 
 // Omission tells of a file that was withheld or a finding that was skipped.
 // Its texts are redacted, but may hold any character.
 type Omission struct {
-	What redact.Text `json:"what"`
-	Why  redact.Text `json:"why"`
+	What redact.Text
+	Why  redact.Text
 }
 
 // Empty reports whether there is nothing to post: no text and no finding.
@@ -98,8 +97,8 @@ func (r *Review) MarkdownWith(ctx context.Context, findings []Finding, limit int
 	return text, nil
 }
 
-// Save writes review.md, findings.json and files/ into dir, but none that would
-// be empty. An earlier review there is replaced.
+// Save writes review.md, findings.json, files/ and changes.patch into dir, but
+// none that would be empty.
 func (r *Review) Save(dir string) error {
 	if err := r.save(dir); err != nil {
 		return fmt.Errorf("saving the review: %w", err)
@@ -113,14 +112,12 @@ func (r *Review) save(dir string) error {
 		return err
 	}
 	defer root.Close()
-	for _, name := range []string{reviewFile, findingsFile} {
-		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
 	files := map[string][]byte{}
 	if text := r.text.String(); text != "" {
 		files[reviewFile] = []byte(text + "\n")
+	}
+	if patch := r.patch.String(); patch != "" {
+		files[PatchFile] = []byte(patch)
 	}
 	if len(r.findings) > 0 {
 		var data bytes.Buffer

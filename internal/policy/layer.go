@@ -101,6 +101,12 @@ const (
 	ShellPrefix = "FUMEHOOD_"
 )
 
+// Items reads an input that is a list but no setting, as FromEnv would.
+func Items(text string) []string {
+	items, _ := Setting{List: true}.splitText(text) // only a single value can be at fault
+	return items
+}
+
 // splitText reads a value that may span lines. It passes over what people
 // carry along from YAML lists: comment lines and a dash before each item.
 func (s Setting) splitText(text string) ([]string, error) {

@@ -60,14 +60,14 @@ func (p *pass) gzip(dst io.Writer, src io.Reader, name string, depth int) error 
 	return out.Close()
 }
 
-// A File can be read in place, so that a large zip needs no memory.
-type File interface {
+// A regularFile can be read in place, so that a large zip needs no memory.
+type regularFile interface {
 	io.ReaderAt
 	Stat() (fs.FileInfo, error)
 }
 
 func openZip(original, src io.Reader) (*zip.Reader, error) {
-	if file, ok := original.(File); ok {
+	if file, ok := original.(regularFile); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			return zip.NewReader(file, info.Size())
 		}

@@ -186,7 +186,7 @@ func terminalSequence(s []byte) int {
 		end++
 	}
 	// A lone ESC before a letter is likelier to be noise within a word.
-	if end < len(s) && s[end] > parameters && s[end] < 0x7f && (end > 1 || !IsBase64(s[end])) {
+	if end < len(s) && s[end] > parameters && s[end] < 0x7f && (end > 1 || !isBase64(s[end])) {
 		return end + 1
 	}
 	return 1

@@ -2,8 +2,8 @@ package decode
 
 import "math/bits"
 
-// MinRun is the length of the shortest run of base64 or hex that is decoded.
-const MinRun = 16
+// minRun is the length of the shortest run of base64 or hex that is decoded.
+const minRun = 16
 
 // Marks records, a bit for each byte, where in a text decoding could start.
 type Marks struct {
@@ -17,8 +17,8 @@ type markWord struct {
 	digit   uint64 // belongs to a base64 alphabet
 }
 
-// IsBase64 reports whether b is a digit of either base64 alphabet.
-func IsBase64(b byte) bool { return digitValue[b] != notDigit }
+// isBase64 reports whether b is a digit of either base64 alphabet.
+func isBase64(b byte) bool { return digitValue[b] != notDigit }
 
 func isSpecial(b byte) bool {
 	return b < ' ' && b != '\t' && b != '\n' || b == '%' || b == '&' || b == '\\' || b == 0x7f || b >= 0xc0
@@ -40,7 +40,7 @@ var classes = func() (table [256]uint16) {
 	for b := range table {
 		if isSpecial(byte(b)) {
 			table[b] = 1
-		} else if IsBase64(byte(b)) {
+		} else if isBase64(byte(b)) {
 			table[b] = 1 << 8
 		}
 	}
@@ -63,7 +63,7 @@ func classifyPortable(text []byte, words []markWord) {
 	}
 }
 
-// runStarts returns the bits of word w from which MinRun digits follow.
+// runStarts returns the bits of word w from which minRun digits follow.
 func (m *Marks) runStarts(w int) uint64 {
 	low, high := m.words[w].digit, m.words[w+1].digit
 	low, high = low&(low>>1|high<<63), high&(high>>1)
@@ -82,7 +82,7 @@ func (m *Marks) Next(text []byte, pos int) int {
 				break
 			}
 			at := 64*w + bits.TrailingZeros64(set)
-			if !IsBase64(text[at]) {
+			if !isBase64(text[at]) {
 				return at
 			}
 			// Most runs are paths and hashes.
@@ -95,7 +95,7 @@ func (m *Marks) Next(text []byte, pos int) int {
 	return m.size
 }
 
-// nextRun returns the first run of at least MinRun digits at or after pos. It
+// nextRun returns the first run of at least minRun digits at or after pos. It
 // is empty if there is none.
 func (m *Marks) nextRun(pos int) (start, end int) {
 	from := ^uint64(0) << (pos & 63)

@@ -10,7 +10,7 @@ var nibbles = func() (rows [3][16]byte) {
 	for b := range byte(0x80) {
 		if isSpecial(b) {
 			rows[0][b&15] |= 1 << (b >> 4)
-		} else if IsBase64(b) {
+		} else if isBase64(b) {
 			rows[1][b&15] |= 1 << (b >> 4)
 		}
 		rows[2][b>>4] = 1 << (b >> 4)

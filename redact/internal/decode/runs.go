@@ -25,7 +25,7 @@ func digitTable(common, ending, otherEnding string) (table [256]byte) {
 // place in a group. A shift-and automaton follows all alignments at once, base64
 // in the low bits of its state and hex above them. Both look for twelve bytes.
 const (
-	minBase64 = MinRun
+	minBase64 = minRun
 	minHex    = 24
 
 	firstDigits = 1 | 1<<minBase64
@@ -74,7 +74,7 @@ func findEncoded(run []byte) (start, bits int) {
 func (v *View) DecodeRuns(text []byte, marks *Marks) bool {
 	v.begin(text)
 	for start, end := marks.nextRun(0); start < end; start, end = marks.nextRun(end) {
-		for end-start >= MinRun {
+		for end-start >= minRun {
 			offset, bits := findEncoded(text[start:end])
 			if bits == 0 {
 				break

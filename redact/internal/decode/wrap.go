@@ -21,7 +21,7 @@ func (v *View) Unwrap(text []byte, marks *Marks) bool {
 			continue
 		}
 		width = end - start
-		if next := continuation(text, start, end); next < len(text) && IsBase64(text[next]) {
+		if next := continuation(text, start, end); next < len(text) && isBase64(text[next]) {
 			v.replace(end, next)
 		}
 	}
@@ -99,8 +99,8 @@ func EndsWrapped(line []byte) bool {
 		end--
 	}
 	start := end
-	for start > 0 && IsBase64(line[start-1]) {
+	for start > 0 && isBase64(line[start-1]) {
 		start--
 	}
-	return end-start >= MinRun && looksWrapped(line[start:end])
+	return end-start >= minRun && looksWrapped(line[start:end])
 }

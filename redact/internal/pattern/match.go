@@ -288,15 +288,16 @@ func holds(assert syntax.Op, text []byte, pos int) bool {
 	case syntax.OpEndLine:
 		return pos == len(text) || text[pos] == '\n' || bytes.HasPrefix(text[pos:], []byte("\r\n"))
 	}
-	before := pos > 0 && isWord(text[pos-1])
-	after := pos < len(text) && isWord(text[pos])
+	before := pos > 0 && IsWord(text[pos-1])
+	after := pos < len(text) && IsWord(text[pos])
 	if assert == syntax.OpNoWordBoundary {
 		return before == after
 	}
 	return before != after || before && endsInColourCode(text[:pos])
 }
 
-func isWord(b byte) bool { return (b|0x20)-'a' < 26 || b-'0' < 10 || b == '_' }
+// IsWord reports whether \w matches b.
+func IsWord(b byte) bool { return (b|0x20)-'a' < 26 || b-'0' < 10 || b == '_' }
 
 func endsInColourCode(text []byte) bool {
 	i := len(text) - 1

@@ -97,6 +97,16 @@ var parts = map[string]attempt{
 		check(ownFilter(unix.SYS_EXIT_GROUP, unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), 0))
 		return unix.Exec("/bin/echo", []string{"echo", "it ran"}, nil)
 	},
+	// Go's runtime takes a signal that was queued, not sent, for a fault of its own.
+	"queue signals at init": func(world) error {
+		const queued = -1 // SI_QUEUE
+		for signal := range int32(64) {
+			info := unix.Siginfo{Signo: signal + 1, Code: queued}
+			_, _, _ = unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(os.Getppid()), uintptr(info.Signo), uintptr(unsafe.Pointer(&info)))
+			time.Sleep(time.Millisecond)
+		}
+		return unix.Exec("/bin/echo", []string{"echo", "went on"}, nil)
+	},
 	"ask a name server": func(world) error { // on the sandbox's own loopback, where there is none
 		fd := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0))
 		return expectError(unix.Connect(fd, loopback(53)), unix.ECONNREFUSED)

@@ -239,6 +239,10 @@ func TestSignalsDoNotEndInit(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		o := tier.observe(t, newDecoys(t), nil, "sh", "-c", `for s in HUP INT QUIT TERM SEGV ABRT KILL STOP; do kill -$s $PPID 2>/dev/null; done; /bin/echo went on`)
 		check(expect(o.output, "went on\n"))
+
+		tier.abi = 4 // before Landlock confined signals
+		d := newDecoys(t)
+		check(expect(tier.observe(t, d, nil, d.args("parts", "queue signals at init")...).output, "went on\n"))
 	})
 }
 
