@@ -3,12 +3,23 @@ package e2e
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/testkit"
 )
 
 func TestMain(m *testing.M) { os.Exit(testkit.Main(m)) }
+
+func TestHelpFitsATerminal(t *testing.T) {
+	help := testkit.Call{Args: []string{"run", "--help"}}.Expect(t, 0).Stdout
+	testkit.Contains(t, help, "  -C, --dir DIR\n        The checkout")
+	for line := range strings.Lines(help) {
+		if len(line) > 81 {
+			t.Errorf("too long: %s", line)
+		}
+	}
+}
 
 func TestVersionAndUsage(t *testing.T) {
 	testkit.Contains(t, testkit.Call{Args: []string{"version"}}.Expect(t, 0).Stdout, "fumehood ")

@@ -23,7 +23,7 @@ var mayImport = map[string]string{
 	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "github": "outbox redact", "tools": "runner textfile yamlfile units",
 	"doctor": "runner policy agents",
 	"job":    "snapshot runner redact scopes textfile hostpath agents checkout actions audit policy broker outbox github tools",
-	"cli":    "job policy snapshot redact textfile hostpath checkout actions audit scan doctor demo",
+	"cli":    "job policy snapshot redact textfile hostpath units checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 
 	"testkit": "", "corpus": "", "fake": "testkit", "bench": "corpus", "release": "",

@@ -74,6 +74,8 @@ func TestWithoutGitHubTheReviewIsPrinted(t *testing.T) {
 	}
 	testkit.Contains(t, testkit.ReadTree(t, l.out), "log.txt\nworking\n", "files/trace\nx\n", "review.md\n", "findings.json\n")
 	testkit.Contains(t, result.Stderr, l.report().Chain.Head)
+	testkit.Lacks(t, result.Stderr, "no review")
+	testkit.Contains(t, l.run(0, "true").Stderr, "left no review")
 }
 
 func TestNoCredentialIsInside(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 var graph = map[string]string{
 	"Query": `repository=Repository rateLimit=Plain viewer=Actor __type=Type node=PullRequest:pull_requests`,
 	"Type":  `name fields=Type`,
-	"Plain": `cost limit remaining resetAt used totalCount hasNextPage hasPreviousPage startCursor endCursor count state`,
+	"Plain": `cost limit remaining resetAt used totalCount hasNextPage hasPreviousPage startCursor endCursor`,
 	"Actor": `id databaseId login name slug url email date user=Actor organization=Actor`,
 	"Repository": `id databaseId name nameWithOwner url description isPrivate isFork isArchived visibility createdAt updatedAt pushedAt
 		hasIssuesEnabled hasWikiEnabled viewerPermission mergeCommitAllowed rebaseMergeAllowed squashMergeAllowed

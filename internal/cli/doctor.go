@@ -18,7 +18,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: "Build a sandbox in each tier and say how it went. The exit status is 0 if a run\ncould start, and 1 if it would stop.",
 	}
 	settings := addSettings(cmd, "isolation")
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	asJSON := cmd.Flags().Bool("json", false, "Print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
 		if err != nil {
@@ -47,7 +47,7 @@ func (a *app) doctorCommand() *cobra.Command {
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "See a made-up key leak, and then not; needs no account or network", Args: cobra.NoArgs, PreRunE: needsLinux}
-	isolation := cmd.Flags().String("isolation", "auto", "the `TIER` of the protected run; in a container, try landlock")
+	isolation := cmd.Flags().String("isolation", "auto", "The `TIER` of the protected run; in a container, try landlock")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Not redacted: showing the made-up key is the point.
 		return demo.Play(cmd.Context(), os.Stdout, []string{"--isolation", *isolation})

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/units"
 	"github.com/fumehood/fumehood/snapshot"
 )
 
@@ -20,7 +21,7 @@ type snapshots struct {
 	*app
 	dir     string
 	include []string
-	maxAge  time.Duration
+	maxAge  string
 }
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -39,15 +40,15 @@ func (a *app) snapshotCommand() *cobra.Command {
 	diff := sub("diff DIGEST DIR", "List how a directory differs from a snapshot; exit 1 if it does", cobra.ExactArgs(2), s.diff)
 	gc := sub("gc", "Remove the snapshots that have not been used for a while", cobra.NoArgs, s.gc)
 	for _, cmd := range []*cobra.Command{create, diff} {
-		cmd.Flags().StringArrayVar(&s.include, "include", nil, "a `GLOB` of untracked files to take as well (repeatable)")
+		cmd.Flags().StringArrayVar(&s.include, "include", nil, "A `GLOB` of untracked files to take as well; repeatable")
 	}
-	gc.Flags().DurationVar(&s.maxAge, "max-age", 7*24*time.Hour, "keep what was used within this time")
+	gc.Flags().StringVar(&s.maxAge, "max-age", "7d", "Keep what was used within this `DURATION`; with 0, only what is in use")
 
 	cmd := &cobra.Command{
 		Use: "snapshot", Short: "Create, check and clear content-addressed snapshots", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&s.dir, "store", "", "the store's `DIR` (default: fumehood in the user's cache)")
+	cmd.PersistentFlags().StringVar(&s.dir, "store", "", "The store's `DIR` (default: fumehood in the user's cache)")
 	cmd.AddCommand(create, verify, diff, gc)
 	return cmd
 }
@@ -143,7 +144,11 @@ func (s *snapshots) diff(ctx context.Context, store *snapshot.Store, args []stri
 }
 
 func (s *snapshots) gc(ctx context.Context, store *snapshot.Store, _ []string) error {
-	freed, err := store.GC(ctx, s.maxAge)
+	maxAge, err := units.Duration(s.maxAge)
+	if isZero := strings.TrimRight(s.maxAge, "smhd") == "0"; err != nil && !isZero {
+		return fmt.Errorf("max-age: %w, or 0", err)
+	}
+	freed, err := store.GC(ctx, maxAge)
 	if err == nil {
 		s.say("removed %s and %s (%.1f MB)", count(freed.Snapshots, "snapshot"), count(freed.Objects, "object"), float64(freed.Bytes)/1e6)
 	}

@@ -24,9 +24,8 @@ func (j *job) commentKey() string { return cmp.Or(j.policy.CommentKey, j.runner.
 func (j *job) publish(ctx context.Context) error {
 	if j.review.Empty() {
 		j.report.Outcome = audit.NoReview
-		if j.pull != nil {
-			j.report.Reason = j.text("the command left no review; write it to $FUMEHOOD_OUTBOX/review.md")
-			j.Log.Say(actions.Warning, j.report.Reason)
+		if j.isReview() {
+			j.report.Reason = j.text("the command left no review in $FUMEHOOD_OUTBOX/review.md")
 		}
 		return nil
 	}

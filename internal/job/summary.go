@@ -24,17 +24,28 @@ func (j *job) announce() {
 	switch r.Outcome {
 	case audit.Published:
 		j.say(actions.Info, "published: %s", r.CommentURL)
-	case audit.Reviewed, audit.NoReview:
+	case audit.Reviewed:
+	case audit.NoReview:
+		j.announceNoReview()
 	case audit.Skipped:
 		j.say(actions.Notice, "skipped: %s", r.Reason)
 	default:
 		j.say(actions.Error, "%s: %s", r.Outcome, r.Reason)
 	}
-	if r.Outcome == audit.NoReview && r.Status != 0 {
-		j.Log.Say(actions.Error, r.Reason)
-	}
 	if j.tree != nil {
 		j.say(actions.Info, "tree %s, audit head %s, result in %s", j.tree.Digest.Short(), totals.Chain.Head, j.resultDir)
+	}
+}
+
+// announceNoReview is as loud as a review was expected.
+func (j *job) announceNoReview() {
+	switch {
+	case j.report.Status != 0:
+		j.Log.Say(actions.Error, j.report.Reason)
+	case j.pull != nil:
+		j.Log.Say(actions.Warning, j.report.Reason)
+	case j.isReview():
+		j.Log.Say(actions.Info, j.report.Reason)
 	}
 }
 

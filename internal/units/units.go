@@ -11,13 +11,17 @@ import (
 	"unicode"
 )
 
-// Duration reads a time above zero, such as 90s or "1h 30m".
+// Duration reads a time above zero, such as 90s, "1h 30m" or 7d.
 func Duration(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(strings.ReplaceAll(strings.ToLower(text), " ", ""))
-	if err != nil || d <= 0 {
-		return 0, errors.New("use a time above zero with its unit, such as 90s, 30m or 1h30m")
+	text, scale := strings.ReplaceAll(strings.ToLower(text), " ", ""), time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok && !strings.ContainsFunc(days, unicode.IsLetter) {
+		text, scale = days+"h", 24
 	}
-	return d, nil
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 || d > math.MaxInt64/scale {
+		return 0, errors.New("use a time above zero with its unit, such as 90s, 1h30m or 7d")
+	}
+	return d * scale, nil
 }
 
 // Size reads 512MB as decimal, and 512MiB or 512M as binary. A bare number is
