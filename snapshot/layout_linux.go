@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,7 @@ type layout struct {
 	tree, objects fd
 	chmod         bool // whether the umask narrows modes
 	layOut        bool
+	wasEmpty      bool // the store had no object at the start
 }
 
 func openLayout(dst *destination) (*layout, error) {
@@ -27,7 +29,7 @@ func openLayout(dst *destination) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{tree: tree, layOut: dst.layOut}
+	l := &layout{tree: tree, layOut: dst.layOut, wasEmpty: isEmpty(dst.store.path(objectsDir))}
 	st, err := tree.stat()
 	if l.chmod = st.Mode&0o7777 != 0o755; err == nil && l.chmod {
 		err = unix.Fchmod(int(tree), 0o755)
@@ -42,6 +44,16 @@ func openLayout(dst *destination) (*layout, error) {
 	return l, nil
 }
 
+func isEmpty(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
 func (l *layout) close() {
 	l.tree.close()
 	l.objects.close()
@@ -52,7 +64,8 @@ type writer struct {
 	objects fd
 	tree    cursor
 	buf     []byte
-	workDir string // if no tree is wanted, the writer's own directory
+	workDir string           // if no tree is wanted, the writer's own directory
+	written map[[8]byte]bool // by the start of their sums; nil unless the store was empty
 }
 
 func (l *layout) newWriter() *writer {
@@ -60,7 +73,21 @@ func (l *layout) newWriter() *writer {
 	if !l.layOut {
 		w.workDir = rand.Text()
 	}
+	if l.wasEmpty {
+		w.written = map[[8]byte]bool{}
+	}
 	return w
+}
+
+// worthLookingUp spares a new store a failed look-up for each file, a tenth of
+// the work. It is only a guess: publish copes with an object that is there.
+func (w *writer) worthLookingUp(e *Entry) bool {
+	key := [8]byte(e.Sum[:])
+	if w.written == nil || w.written[key] {
+		return true
+	}
+	w.written[key] = true
+	return false
 }
 
 // place is a name in a directory.
@@ -105,8 +132,8 @@ func (w *writer) putLink(e *Entry) error {
 // putFile links first and compares second, so that what is compared is the
 // very file that the tree holds.
 func (w *writer) putFile(e *Entry, content []byte) error {
-	object := place{w.objects, e.objectName()}
-	if w.workDir != "" && w.holds(object, e, bytes.NewReader(content)) {
+	object, lookUp := place{w.objects, e.objectName()}, w.worthLookingUp(e)
+	if lookUp && w.workDir != "" && w.holds(object, e, bytes.NewReader(content)) {
 		return nil
 	}
 	at, err := w.placeFor(e)
@@ -114,7 +141,7 @@ func (w *writer) putFile(e *Entry, content []byte) error {
 		return err
 	}
 	var linkErr error = unix.ENOENT
-	if w.workDir == "" {
+	if lookUp && w.workDir == "" {
 		linkErr = object.linkTo(at)
 	}
 	if linkErr == nil {

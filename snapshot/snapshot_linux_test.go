@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -161,5 +163,25 @@ func TestGCSparesWhatIsInUse(t *testing.T) {
 	must(store.GC(t.Context(), 0))
 	if left := must(readNames(store.path(objectsDir))); len(left) > 0 {
 		t.Errorf("%d objects are left", len(left))
+	}
+}
+
+func TestEqualFilesAreStoredOnce(t *testing.T) {
+	dir, files := t.TempDir(), map[string]string{}
+	for i := range 300 { // enough for several writers
+		files[fmt.Sprintf("%d/%d", i/40, i)] = fmt.Sprint(i % 3)
+	}
+	testkit.WriteFiles(t, dir, files)
+	tree := create(t, must(Open(t.TempDir())), Dir(dir))
+	inodes := map[uint64]bool{}
+	for name, want := range files {
+		var stat syscall.Stat_t
+		if err := syscall.Stat(filepath.Join(tree.Dir, name), &stat); err != nil || testkit.ReadFile(t, tree.Dir, name) != want {
+			t.Fatalf("%s is not as it was: %v", name, err)
+		}
+		inodes[stat.Ino] = true
+	}
+	if len(inodes) != 3 {
+		t.Errorf("three contents take %d files", len(inodes))
 	}
 }
