@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -429,4 +431,57 @@ func TestTheActionsInputs(t *testing.T) {
 	testkit.Contains(t, testkit.Call{Args: []string{"action"}, Env: append(env, "INPUT_POLICY=p.yml")}.Expect(t, 125).Stderr, "reads no policy file")
 	testkit.Call{Args: []string{"action"}, Env: env}.Expect(t, 0)
 	testkit.Contains(t, testkit.ReadFile(t, out, "a.log"), "[REDACTED:X]")
+}
+
+func TestTheTokenFollowsNoRedirectToAnotherHost(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	var asked atomic.Int32
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Add(1) }))
+	defer elsewhere.Close()
+
+	h.hub.Inject(fakegithub.Fault{Path: "/comments", Effect: fakegithub.RedirectTo(http.StatusTemporaryRedirect, elsewhere.URL)})
+	testkit.Contains(t, h.run(125, says("Fine.")).Stderr, "redirected to another host")
+
+	h.dir = t.TempDir()
+	h.hub.Inject(fakegithub.Fault{Path: "/info/refs", Times: -1, Effect: fakegithub.RedirectTo(http.StatusFound, elsewhere.URL+"/x.git/info/refs?service=git-upload-pack")})
+	testkit.Contains(t, h.again().run(125, "true").Stderr, "a redirect is not followed")
+	if asked.Load() > 0 {
+		t.Errorf("the other host got %d requests", asked.Load())
+	}
+}
+
+func TestAStrangersCopyOfTheMarkerIsNotOurComment(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.run(0, says("First."))
+	copied := h.pull.OnlyComment().Body
+	h.pull.Comment("stranger", copied)
+	h.again().run(0, says("Second."))
+	if comments := h.pull.Comments(); len(comments) != 2 || !strings.Contains(comments[0].Body, "Second.") || comments[1].Body != copied {
+		t.Errorf("the comments are %+v", comments)
+	}
+}
+
+func TestASavedResultIsOnlyAClaim(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.run(0, says("Fine."), "--publish", "none")
+	report, r := testkit.ReadFile(t, h.out, "report.json"), h.report()
+	publish := func(status int, old, claim string) string {
+		t.Helper()
+		testkit.WriteFiles(t, h.out, map[string]string{"report.json": strings.Replace(report, fmt.Sprintf("%q", old), fmt.Sprintf("%q", claim), 1)})
+		return testkit.Call{Args: []string{"publish", h.out}, Env: h.again().env}.Expect(t, status).Stderr
+	}
+	testkit.Contains(t, publish(123, "reviewed", "blocked"), "was blocked")
+	testkit.Contains(t, publish(125, "reviewed", "failed"), "did not finish")
+	testkit.Contains(t, publish(125, r.Isolation, "@everyone"), "not a tier's name")
+	testkit.Contains(t, publish(125, r.Digest, "sha256:`@everyone "+strings.Repeat("x", 60)), "not of the form")
+	h.expectNoReview()
+	publish(0, "", "")
+}
+
+func TestASecretInThePullRequestsTextStopsTheRun(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.extra = []string{"DEPLOY_TOKEN=A title"}
+	result := h.again().run(123, "echo it ran", "--secret-env", "DEPLOY_TOKEN")
+	testkit.Contains(t, result.Stderr, "pr.json holds the secret DEPLOY_TOKEN")
+	testkit.Lacks(t, result.Stdout, "it ran")
 }

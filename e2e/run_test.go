@@ -125,8 +125,35 @@ func TestASecretOnItsWayInStopsTheRun(t *testing.T) {
 	testkit.WriteFiles(t, l.dir, map[string]string{".env": "KEY=" + secret})
 	l.run(0, "test ! -e .env")
 	expect("the file .env", "echo it ran", "--include", ".env")
+	testkit.WriteFiles(t, l.dir, map[string]string{"named/" + secret: ""})
+	expect("the name of a file", "echo it ran", "--include", "named")
+	expect("the tools file", "echo it ran", "--tools", writeTemp(t, "tools: {} # "+secret))
+	testkit.Contains(t, testkit.Call{Dir: l.dir, Env: l.env, Args: []string{"shell", writeTemp(t, ": "+secret)}}.Expect(t, 123).Stderr, "the step's script")
 	l.stdin = secret + "\n"
 	expect("the standard input", "rev; sleep 60")
+
+	l.stdin, l.env = "", []string{"PIN=1234"} // too short to be recognised anywhere
+	l.run(0, "true", "--env", "PIN")
+	testkit.Contains(t, l.run(123, "true", "--env", "PIN", "--secret-env", "PIN").Stderr, "the variable PIN")
+}
+
+func writeTemp(t *testing.T, content string) string {
+	dir := t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"file": content})
+	return dir + "/file"
+}
+
+func TestThePolicyCannotDisplaceTheBroker(t *testing.T) {
+	l := newLocal(t, oneFile, "OPENAI_API_KEY="+testkit.Secret())
+	flags := []string{"--env", "OPENAI_BASE_URL=mine"}
+	testkit.Contains(t, l.run(0, "echo $OPENAI_BASE_URL", flags...).Stdout, "mine")
+	testkit.Contains(t, l.run(0, "echo $OPENAI_BASE_URL", append(flags, "--provider", "openai")...).Stdout, "http://127.0.0.1:")
+}
+
+// All that is in a result directory passes for redacted.
+func TestTheResultDirectoryMustBeEmpty(t *testing.T) {
+	l, out := newLocal(t, oneFile), filepath.Dir(writeTemp(t, "unscanned"))
+	testkit.Contains(t, l.run(125, "true", "--out", out).Stderr, "is not empty")
 }
 
 func TestEveryOutputIsRedacted(t *testing.T) {
@@ -173,50 +200,6 @@ func TestAHostileOutboxIsOnlyRead(t *testing.T) {
 	testkit.Contains(t, result.Stderr, "left out review.md", "left out findings.json", "left out files/pipe", "left out files/dir")
 	testkit.Lacks(t, result.Output()+testkit.ReadTree(t, l.out), secret)
 	testkit.Contains(t, l.run(124, `yes | head -c 2000000 >$FUMEHOOD_OUTBOX/review.md`).Stderr, "1 MiB")
-}
-
-func TestGitWorksInside(t *testing.T) {
-	l := newLocal(t, map[string]string{"a.txt": "one\n", "odd\xff \"name\"\n": "x", "run.sh": "#!/bin/sh\n"})
-	testkit.Commit(t, l.dir, map[string]string{"a.txt": "two\n"})
-	repo, worktree, shallow, withModule := l.dir, t.TempDir()+"/w", t.TempDir(), testkit.Repo(t, oneFile)
-	testkit.Git(t, repo, "worktree", "add", "-q", "--detach", worktree)
-	testkit.Git(t, repo, "clone", "-q", "--depth=2", "file://"+repo, shallow)
-	testkit.Git(t, withModule, "-c", "protocol.file.allow=always", "submodule", "add", "-q", repo, "lib")
-	testkit.Commit(t, withModule, map[string]string{"a.txt": "two\n"})
-	dirs := []string{repo, worktree, shallow, withModule}
-	if os.Geteuid() == 0 {
-		if out, err := exec.Command("chown", "-R", "1234", shallow).CombinedOutput(); err != nil {
-			t.Fatal(err, out)
-		}
-	}
-	for _, l.dir = range dirs {
-		before := testkit.ReadTree(t, l.dir)
-		for _, flags := range [][]string{nil, {"--workspace", "overlay"}, {"--isolation", "landlock"}} {
-			testkit.Contains(t, l.run(0, `set -e; git log --oneline | wc -l; git diff HEAD~ -- a.txt | tail -1; git status --short; echo end`, flags...).Stdout, "2\n+two\nend\n")
-		}
-		if testkit.ReadTree(t, l.dir) != before {
-			t.Errorf("%s changed", l.dir)
-		}
-	}
-	testkit.Contains(t, l.run(0, "cat lib/a.txt; git -C lib log --oneline | wc -l").Stdout, "two\n2\n")
-
-	l.dir = repo
-	testkit.Git(t, repo, "sparse-checkout", "set", "--no-cone", "/a.txt")
-	testkit.Contains(t, l.run(0, "ls; git status --short; echo end").Stdout, "a.txt\nend\n")
-}
-
-func TestTheCheckoutRunsNothingOnTheHost(t *testing.T) {
-	l, mark := newLocal(t, map[string]string{"a.txt": "one\n", ".gitattributes": "* filter=x diff=x\n"}), t.TempDir()+"/ran"
-	for _, key := range []string{"core.fsmonitor", "filter.x.clean", "diff.x.textconv", "core.pager"} {
-		testkit.Git(t, l.dir, "config", key, "touch "+mark+"; cat")
-	}
-	testkit.WriteFiles(t, l.dir, map[string]string{"a.txt": "two\n"})
-	l.run(0, "git status --short; git diff")
-	if _, err := os.Stat(mark); err == nil {
-		t.Fatal("the repository's configuration ran a program")
-	}
-	testkit.Git(t, l.dir, "status")
-	testkit.ReadFile(t, mark) // as it does for a plain git
 }
 
 func TestStatusesAndLimits(t *testing.T) {

@@ -157,3 +157,13 @@ func main() {
 		t.Error("no compiled code was kept")
 	}
 }
+
+func TestNoToolFollowsALinkOutOfTheWorkspace(t *testing.T) {
+	l := newLocal(t, map[string]string{"bin/sh": "echo inside\n"})
+	for name, target := range map[string]string{"absolute": "/bin/sh", "climbing": "../bin/sh", "inner": "bin/sh"} {
+		symlink(t, target, l.dir+"/"+name)
+	}
+	testkit.Commit(t, l.dir, nil)
+	const refusal = "behind a link that leaves the workspace"
+	l.expectAnswers(shellTool, nil, `sh {"script":"inner"}`, "inside", `sh {"script":"absolute"}`, refusal, `sh {"script":"climbing"}`, refusal)
+}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -183,5 +184,24 @@ func TestEqualFilesAreStoredOnce(t *testing.T) {
 	}
 	if len(inodes) != 3 {
 		t.Errorf("three contents take %d files", len(inodes))
+	}
+}
+
+func TestAStoreThatOthersCouldChangeIsRefused(t *testing.T) {
+	spoil := map[string]func(dir string) error{
+		"anyone may write": func(dir string) error { return os.Chmod(dir, 0o777) },
+		"a symbolic link": func(dir string) error {
+			return cmp.Or(os.Rename(dir+"/v1", dir+"/real"), os.Symlink("real", dir+"/v1"))
+		},
+	}
+	if os.Geteuid() == 0 { // no one else can give a directory away
+		spoil["belongs to user 1234"] = func(dir string) error { return os.Chown(dir+"/v1", 1234, 1234) }
+	}
+	for want, change := range spoil {
+		dir := t.TempDir()
+		must(Open(dir))
+		check(change(dir))
+		_, err := Open(dir)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }

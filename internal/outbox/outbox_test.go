@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -147,4 +148,16 @@ func TestArtifactsAreScannedOrWithheld(t *testing.T) {
 	}
 	testkit.Contains(t, testkit.ReadTree(t, saved), "is [REDACTED:S]")
 	testkit.Lacks(t, testkit.ReadTree(t, saved), secret)
+}
+
+func TestASecretInWhatIsLeftOutStillBlocks(t *testing.T) {
+	dir := t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"review.md": "Fine.", "findings.json": "no JSON, but " + secret})
+	root, _ := os.OpenRoot(dir)
+	defer root.Close()
+	if _, err := checker(Redact).Check(t.Context(), Source{Outbox: root}); err != nil {
+		t.Error(err)
+	}
+	_, err := checker(Auto).Check(t.Context(), Source{Outbox: root})
+	testkit.Contains(t, fmt.Sprint(err), "findings.json holds the secret S")
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -240,4 +241,16 @@ func FuzzParseFile(f *testing.F) {
 			t.Errorf("a policy without a time limit: %+v", p)
 		}
 	})
+}
+
+func TestALinkBeneathAGrantedDirectoryGrantsNothingMore(t *testing.T) {
+	granted := t.TempDir()
+	if err := os.Symlink(t.TempDir(), granted+"/link"); err != nil {
+		t.Fatal(err)
+	}
+	for name, allowed := range map[string]bool{"plain/absent": true, "link": false, "link/absent": false} {
+		if _, err := resolve([]string{"export-path=" + granted + "/" + name}, "", "export-path: ["+granted+"]"); (err == nil) != allowed {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }

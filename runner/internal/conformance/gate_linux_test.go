@@ -256,3 +256,32 @@ func TestJobControl(t *testing.T) {
 		testkit.Contains(t, o.output, "stopped\ncontinued\n")
 	})
 }
+
+func TestDenyKnowsAScriptByItsName(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		testkit.WriteFiles(t, d.Tree, map[string]string{"deploy": "#!/bin/sh -e\necho to $1\n"})
+		o := tier.observe(t, d, rules(runner.Rules{Deny: []runner.Rule{{"deploy", "live"}}}), "sh", "-c", "./deploy test; ./deploy live")
+		testkit.Contains(t, o.output, "to test", `deny-exec "deploy live"`)
+		testkit.Lacks(t, o.output, "to live")
+	})
+}
+
+func TestARelativeEntryOfPATHSuppliesNoCommand(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		testkit.WriteFiles(t, d.Tree, map[string]string{"true": "#!/bin/sh\nexit 9\n"})
+		here := func(c *runner.Config) { c.Path = ".:" + c.Path }
+		check(expect(tier.observe(t, d, here, "env", "true").Status, 9))
+		check(expect(tier.observe(t, d, here, "true").Status, 0))
+	})
+}
+
+// Landlock keeps /proc from being written as well, so no attempt tells the two locks apart.
+func TestProcIsMountedReadOnly(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		if tier.Isolation != runner.Landlock {
+			testkit.Contains(t, tier.observe(t, newDecoys(t), nil, "grep", " /proc proc ", "/proc/mounts").output, " /proc proc ro,")
+		}
+	})
+}
