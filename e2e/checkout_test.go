@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/testkit"
@@ -127,4 +128,30 @@ func TestThePullRequestCannotSteerWhereThePolicyIsRead(t *testing.T) {
 	symlink(t, h.dir+"/p.yml", link)
 	testkit.Contains(t, h.run(0, "echo $FROM", "--policy", link).Stdout, "base")
 	testkit.Contains(t, h.again().run(125, "true", "--policy", "dir.yml", "--publish", "none").Stderr, "cannot set dir or pr")
+}
+
+func TestAHeadThatHoldsAGitDirectoryIsRefused(t *testing.T) {
+	h := newHosted(t, true, nil, nil)
+	mktree := func(entry string) string {
+		cmd := exec.Command("git", "-C", h.repo, "mktree")
+		cmd.Stdin = strings.NewReader(entry + "\n")
+		id, err := cmd.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.TrimSpace(string(id))
+	}
+	inner := mktree("100644 blob " + testkit.Git(t, h.repo, "rev-parse", "HEAD:main.txt") + "\tconfig")
+	h.pull.Push(testkit.Git(t, h.repo, "commit-tree", "-m", "Plant", "-p", "change", mktree("040000 tree "+inner+"\t.Git")))
+	h.dir = t.TempDir()
+	testkit.Contains(t, h.on(h.pull.Event("pull_request_target")).run(125, "true", "--outsiders", "all").Stderr, `".Git", which git does not allow`)
+}
+
+func TestTheAgentDoesNotSeeACheckoutOfAnotherRepository(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.dir = testkit.Repo(t, map[string]string{"internal.txt": "another repository's\n"})
+	script := "git cat-file -p " + testkit.Git(t, h.dir, "rev-parse", "HEAD:internal.txt") + "; true"
+	testkit.Lacks(t, h.run(0, script).Stdout, "another repository's")
+	h.env = nil
+	testkit.Contains(t, h.run(0, script).Stdout, "another repository's")
 }

@@ -50,6 +50,10 @@ func TestTheApprover(t *testing.T) {
 	testkit.Lacks(t, result.Stdout, "bad ran")
 	testkit.Contains(t, testkit.ReadFile(t, dir, "asked"), `"args":["/bin/echo","bad","ran"]`, `"dir":"/workspace"`)
 	testkit.Contains(t, testkit.ReadFile(t, l.out, "audit.jsonl"), `"kind":"approval"`, `"decision":"approved"`)
+	secret := testkit.Secret()
+	l.env = []string{"DEPLOY_TOKEN=" + secret}
+	l.run(0, "/bin/echo "+guess(secret)+"; true", "--ask-exec", "echo", "--approver", dir+"/approver")
+	testkit.Contains(t, testkit.ReadFile(t, dir, "asked"), `"args":["/bin/echo","[REDACTED:DEPLOY_TOKEN]"]`)
 	testkit.Contains(t, l.run(125, script, "--ask-exec", "echo", "--approver", "./yes.sh").Stderr, "inside the checkout")
 
 	alone := l.call(script, "--ask-exec", "echo").Command(t)

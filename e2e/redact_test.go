@@ -149,3 +149,17 @@ func TestWhatCannotBeScannedIsAnError(t *testing.T) {
 	}
 	testkit.Call{Args: []string{"scan", "absent"}}.Expect(t, 2)
 }
+
+func TestNoLinkInADirectoryIsFollowed(t *testing.T) {
+	secret, logs, out := testkit.Secret(), t.TempDir(), t.TempDir()
+	elsewhere := t.TempDir()
+	testkit.WriteFiles(t, elsewhere, map[string]string{"key": secret + " and more\n"})
+	if err := os.Symlink(filepath.Join(elsewhere, "key"), filepath.Join(logs, "link")); err != nil {
+		t.Fatal(err)
+	}
+	env := []string{"DEPLOY_TOKEN=" + secret}
+	testkit.Call{Args: []string{"scan", filepath.Join(logs, "link")}, Env: env}.Expect(t, 1) // one that is named is
+	testkit.Call{Args: []string{"scan", logs}, Env: env}.Expect(t, 0)
+	testkit.Contains(t, testkit.Call{Args: []string{"redact", "--out", out, logs}, Env: env}.Expect(t, 0).Stderr, "left out 1 symbolic link")
+	testkit.Lacks(t, testkit.ReadTree(t, out), "and more")
+}

@@ -3,6 +3,7 @@ package scopes_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,24 @@ func TestTokensAreRenewedCheckedAndRevoked(t *testing.T) {
 	}
 	if err := app.Revoke(t.Context()); err != nil || hub.Count("DELETE", "/installation/token") != 3 {
 		t.Errorf("%d tokens were revoked: %v", hub.Count("DELETE", "/installation/token"), err)
+	}
+}
+
+func TestTheAppsAssertionFollowsNoRedirectElsewhere(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was asked") }))
+	defer elsewhere.Close()
+	hub := fakegithub.New(t, testkit.Repo(t, nil))
+	installed := hub.InstallApp(fakegithub.Permissions{})
+	app, err := scopes.NewApp(scopes.AppConfig{ID: installed.ID, PrivateKey: []byte(installed.PrivateKey), APIURL: hub.APIURL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, _ := app.TokenSource(fakegithub.Repository, scopes.Set{})
+	hub.Inject(fakegithub.Fault{Effect: fakegithub.RedirectTo(http.StatusFound, elsewhere.URL)}, fakegithub.Fault{Effect: fakegithub.Redirect(http.StatusFound)})
+	_, err = source.Token(t.Context())
+	testkit.Contains(t, fmt.Sprint(err), "302")
+	if _, err := source.Token(t.Context()); err != nil {
+		t.Errorf("after a redirect within the API: %v", err)
 	}
 }
 

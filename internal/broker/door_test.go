@@ -134,3 +134,11 @@ func TestATunnelToPort443CarriesOnlyTLS(t *testing.T) {
 		}
 	}
 }
+
+func TestDraftsAreBounded(t *testing.T) {
+	r, _, _ := newGitHubRig(t)
+	for range maxDrafts {
+		r.expect(201, "POST", repo+"/issues/7/comments", `{"body":"more"}`, authorized)
+	}
+	testkit.Contains(t, r.expect(403, "POST", repo+"/issues/7/comments", `{"body":"more"}`, authorized), "at most 200")
+}

@@ -278,10 +278,11 @@ func TestARelativeEntryOfPATHSuppliesNoCommand(t *testing.T) {
 }
 
 // Landlock keeps /proc from being written as well, so no attempt tells the two locks apart.
-func TestProcIsMountedReadOnly(t *testing.T) {
+func TestProcIsReadOnlyAndHidesTheHost(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		if tier.Isolation != runner.Landlock {
 			testkit.Contains(t, tier.observe(t, newDecoys(t), nil, "grep", " /proc proc ", "/proc/mounts").output, " /proc proc ro,")
+			check(expect(tier.observe(t, newDecoys(t), nil, "cat", "/proc/cmdline").output, ""))
 		}
 	})
 }
