@@ -155,3 +155,12 @@ func TestTheAgentDoesNotSeeACheckoutOfAnotherRepository(t *testing.T) {
 	h.env = nil
 	testkit.Contains(t, h.run(0, script).Stdout, "another repository's")
 }
+
+func TestIncludedFilesJoinAFetchedHead(t *testing.T) {
+	h := newHosted(t, false, map[string]string{"gen/old.txt": "of the base\n"}, map[string]string{"gen/old.txt": "of the head\n", "gen/new.txt": "of the head\n"})
+	h.dir = h.hub.Checkout("main")
+	testkit.WriteFiles(t, h.dir, map[string]string{"gen/new.txt": "built\n", "gen/deep/run.txt": "#!/bin/sh\necho built\n", "gen/deep/other.log": "", "other/x.txt": ""})
+	symlink(t, "run.txt", h.dir+"/gen/deep/link.txt")
+	testkit.Contains(t, h.run(0, "cat gen/*.txt; gen/deep/link.txt; find gen other ! -type d | sort; true", "--include", "gen/**/*.txt").Stdout,
+		"of the head\nof the head\nbuilt\ngen/deep/link.txt\ngen/deep/run.txt\ngen/new.txt\ngen/old.txt\n")
+}

@@ -163,3 +163,24 @@ func TestNoLinkInADirectoryIsFollowed(t *testing.T) {
 	testkit.Contains(t, testkit.Call{Args: []string{"redact", "--out", out, logs}, Env: env}.Expect(t, 0).Stderr, "left out 1 symbolic link")
 	testkit.Lacks(t, testkit.ReadTree(t, out), "and more")
 }
+
+func TestRedactPrintsTheFilesThatItIsGiven(t *testing.T) {
+	secret, dir := testkit.Secret(), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"a.log": "a " + secret + "\n", "b.log": "b\n", "sub/c.log": "", "nested.zip": zipOf("inner.zip", zipOf("c.log", secret))})
+	call := func(args ...string) testkit.Call {
+		return testkit.Call{Dir: dir, Args: args, Env: []string{"DEPLOY_TOKEN=" + secret}}
+	}
+	testkit.Contains(t, call("redact", "a.log", "b.log").Expect(t, 0).Stdout, "a [REDACTED:DEPLOY_TOKEN]\nb\n")
+	testkit.Contains(t, call("redact", "a.log", "sub").Expect(t, 2).Stderr, "--out DIR")
+	testkit.Contains(t, call("scan", "nested.zip").Expect(t, 1).Stdout, "nested.zip!inner.zip!c.log:1:1")
+
+	appended, err := os.OpenFile(filepath.Join(dir, "b.log"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer appended.Close()
+	cmd := call("redact", "b.log").Command(t)
+	if cmd.Stdout = appended; cmd.Run() == nil || testkit.ReadFile(t, dir, "b.log") != "b\n" {
+		t.Error("a file was both the input and the output")
+	}
+}

@@ -76,3 +76,15 @@ func TestStoredFormatsStillOpen(t *testing.T) {
 	testkit.Call{Dir: dir, Args: []string{"publish", "result"}, Env: hub.Env(pull.Event("pull_request"))}.Expect(t, 0)
 	testkit.Contains(t, pull.OnlyComment().Body, "A sample review.", "A sample finding.", digest[:20])
 }
+
+func TestANewerFormatAsksForAnUpgrade(t *testing.T) {
+	t.Parallel()
+	for name, version := range map[string]string{"audit.jsonl": `"v":`, "report.json": `"version": `} {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS(filepath.Join(testkit.ModuleRoot(), "e2e", "testdata", "v1", "result"))); err != nil {
+			t.Fatal(err)
+		}
+		testkit.WriteFiles(t, dir, map[string]string{name: strings.Replace(testkit.ReadFile(t, dir, name), version+"1", version+"2", 1)})
+		testkit.Contains(t, testkit.Call{Args: []string{"audit", "verify", dir}}.Expect(t, 2).Stderr, name+" has format version 2", "upgrade Fumehood")
+	}
+}

@@ -131,3 +131,19 @@ func TestThroughACorporateProxy(t *testing.T) {
 	testkit.Contains(t, newRig(t, config).get("https://a.example.com/", ""), "reached")
 	testkit.Contains(t, corporate.record(), "CONNECT a.example.com:443")
 }
+
+// Node's proxy agent tunnels even plain HTTP, also to the broker itself.
+func TestATunnelToTheBrokerIsCheckedLikeAnyRequest(t *testing.T) {
+	r, _, _ := newGitHubRig(t)
+	api, _ := url.Parse(r.env("GITHUB_API_URL"))
+	for path, want := range map[string]string{"/repos/octo/demo/pulls/7": "The title", "/user": "403 Forbidden"} {
+		conn, err := net.Dial("tcp", api.Host)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(conn, "CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n\r\nGET %s HTTP/1.0\r\nHost: %[1]s\r\nAuthorization: token %[3]s\r\n\r\n", api.Host, api.Path+path, r.env("GITHUB_TOKEN"))
+		reply, _ := io.ReadAll(conn)
+		conn.Close()
+		testkit.Contains(t, string(reply), "Connection established", want)
+	}
+}

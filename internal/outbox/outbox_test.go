@@ -161,3 +161,20 @@ func TestASecretInWhatIsLeftOutStillBlocks(t *testing.T) {
 	_, err := checker(Auto).Check(t.Context(), Source{Outbox: root})
 	testkit.Contains(t, fmt.Sprint(err), "findings.json holds the secret S")
 }
+
+func TestFindingsAreReadAsModelsWriteThem(t *testing.T) {
+	const one = `{"path":"a.go","line":3,"body":"Why?"}`
+	for text, omissions := range map[string]int{
+		"[" + one + "]": 0, "```json\n[" + one + "]\n```": 0, `{"findings":[` + one + `]}`: 0, one + "\n" + one: 0,
+		`[{"file":"./a.go","line":"L3","message":"Why?"}]`: 0,
+		"[" + one + `,{"path":"b.go","li`:                  1, "[" + one + `,7]`: 1, `[{"path":"b.go","line":"soon","body":"x"},` + one + "]": 1,
+	} {
+		dir := t.TempDir()
+		testkit.WriteFiles(t, dir, map[string]string{"findings.json": text})
+		root, _ := os.OpenRoot(dir)
+		review, err := checker(Auto).Check(t.Context(), Source{Outbox: root})
+		if root.Close(); err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why?}]" || len(review.Omissions()) != omissions {
+			t.Errorf("%s: %+v, %v", text, review, err)
+		}
+	}
+}

@@ -254,3 +254,15 @@ func TestALinkBeneathAGrantedDirectoryGrantsNothingMore(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCeilingBoundsPathsArgumentsAndSwitches(t *testing.T) {
+	const ceiling = "scratch: [build]\nagent-arg: [--fast]\nallow-listen: false\nallow-exec: [\"git 'a b'\"]"
+	for flag, allowed := range map[string]bool{
+		"scratch=./build/out": true, "scratch=builder": false, "agent-arg=--fast": true, "agent-arg=--faster": false,
+		"allow-listen=False": true, "allow-listen=true": false, `allow-exec=git "a b"`: true, "allow-exec=git a b": false,
+	} {
+		if _, err := resolve([]string{"agent=codex", flag}, "", ceiling); (err == nil) != allowed {
+			t.Errorf("%s: %v", flag, err)
+		}
+	}
+}
