@@ -73,7 +73,7 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 // readTrustedBytes reads a file of the operator's. One that a pull request
 // could have changed is read as the base commit has it.
 func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) ([]byte, error) {
-	if j.workTree == nil || !j.workTree.Contains(name) {
+	if j.workTree == nil || !j.workTree.Contains(name) { // nil when only redacting
 		return textfile.Read(name, limit)
 	}
 	pull, err := j.anyPull(ctx)

@@ -139,6 +139,7 @@ func TestMistakesNameTheirLineAndShowNoValue(t *testing.T) {
 		"timeout: [1m]":                        "takes one value",
 		"max-disk: 3 bananas":                  "use a size",
 		"max-disk: NaN":                        "use a size",
+		"\ntimeout:\u00a01m\npr: 1":            "line 2 has a no-break space",
 		"max-memory: 512":                      "with its unit",
 		"deny-exec: ['git \"push']":            "every quote closed",
 		"deny-exec: ['gi? push']":              "only arguments take globs",

@@ -3,6 +3,7 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -20,11 +21,8 @@ func Parse(name string, data []byte) (ast.Node, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	file, err := parser.ParseBytes(data, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fmt.Errorf(`%s:%d: not valid YAML: %s (indent with spaces, and quote a value that starts with {, [ or *, or holds ": ")`,
-			name, syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return nil, fmt.Errorf("%s is not valid YAML", name)
+	if err != nil {
+		return nil, syntaxError(name, data, err)
 	}
 	var body ast.Node
 	for _, doc := range file.Docs {
@@ -38,6 +36,19 @@ func Parse(name string, data []byte) (ast.Node, error) {
 		body = doc.Body
 	}
 	return body, nil
+}
+
+func syntaxError(name string, data []byte, err error) error {
+	// Text that was copied from a web page has them, and no editor shows them.
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found {
+		return fmt.Errorf("%s is not valid YAML, perhaps because line %d has a no-break space; type a plain one", name, 1+bytes.Count(before, []byte("\n")))
+	}
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if !ok || syntax.GetToken() == nil {
+		return fmt.Errorf("%s is not valid YAML", name)
+	}
+	return fmt.Errorf(`%s:%d: not valid YAML: %s (indent with spaces, and quote a value that starts with {, [ or *, or holds ": ")`,
+		name, syntax.GetToken().Position.Line, syntax.GetMessage())
 }
 
 // Line returns the line on which a node stands.
