@@ -100,9 +100,11 @@ var parts = map[string]attempt{
 	// Go's runtime takes a signal that was queued, not sent, for a fault of its own.
 	"queue signals at init": func(world) error {
 		const queued = -1 // SI_QUEUE
+		// Asked once: should init die, whoever adopts this process is no target.
+		first := os.Getppid()
 		for signal := range int32(64) {
 			info := unix.Siginfo{Signo: signal + 1, Code: queued}
-			_, _, _ = unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(os.Getppid()), uintptr(info.Signo), uintptr(unsafe.Pointer(&info)))
+			_, _, _ = unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(first), uintptr(info.Signo), uintptr(unsafe.Pointer(&info)))
 			time.Sleep(time.Millisecond)
 		}
 		return unix.Exec("/bin/echo", []string{"echo", "went on"}, nil)
