@@ -140,6 +140,7 @@ func TestMistakesNameTheirLineAndShowNoValue(t *testing.T) {
 		"max-disk: 3 bananas":                  "use a size",
 		"max-disk: NaN":                        "use a size",
 		"\ntimeout:\u00a01m\npr: 1":            "line 2 has a no-break space",
+		"# a\u00a0b\npr: 1\nenv: [A":           "policy.yml:3: not valid YAML",
 		"max-memory: 512":                      "with its unit",
 		"deny-exec: ['git \"push']":            "every quote closed",
 		"deny-exec: ['gi? push']":              "only arguments take globs",

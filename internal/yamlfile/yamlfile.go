@@ -39,16 +39,16 @@ func Parse(name string, data []byte) (ast.Node, error) {
 }
 
 func syntaxError(name string, data []byte, err error) error {
-	// Text that was copied from a web page has them, and no editor shows them.
-	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found {
-		return fmt.Errorf("%s is not valid YAML, perhaps because line %d has a no-break space; type a plain one", name, 1+bytes.Count(before, []byte("\n")))
-	}
 	syntax, ok := errors.AsType[yaml.Error](err)
 	if !ok || syntax.GetToken() == nil {
 		return fmt.Errorf("%s is not valid YAML", name)
 	}
-	return fmt.Errorf(`%s:%d: not valid YAML: %s (indent with spaces, and quote a value that starts with {, [ or *, or holds ": ")`,
-		name, syntax.GetToken().Position.Line, syntax.GetMessage())
+	advice := `indent with spaces, and quote a value that starts with {, [ or *, or holds ": "`
+	// Text that was copied from a web page has them, and no editor shows them.
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found {
+		advice += fmt.Sprintf("; line %d has a no-break space, where a plain one may be meant", 1+bytes.Count(before, []byte("\n")))
+	}
+	return fmt.Errorf("%s:%d: not valid YAML: %s (%s)", name, syntax.GetToken().Position.Line, syntax.GetMessage(), advice)
 }
 
 // Line returns the line on which a node stands.
