@@ -12,13 +12,6 @@ import (
 	"github.com/fumehood/fumehood/internal/testkit"
 )
 
-func symlink(t *testing.T, target, name string) {
-	t.Helper()
-	if err := os.Symlink(target, name); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestGitWorksInside(t *testing.T) {
 	l := newLocal(t, map[string]string{"a.txt": "one\n", "odd\xff \"name\"\n": "x", "run.sh": "#!/bin/sh\n"})
 	testkit.Commit(t, l.dir, map[string]string{"a.txt": "two\n"})
@@ -71,7 +64,7 @@ func TestNoProgramIsTakenFromTheCheckout(t *testing.T) {
 	host := t.TempDir() // without an agent, whatever this machine has
 	for _, name := range []string{"git", "bash"} {
 		program, _ := exec.LookPath(name)
-		symlink(t, program, filepath.Join(host, name))
+		testkit.Symlink(t, program, filepath.Join(host, name))
 	}
 	l.env = []string{"PATH=" + l.dir + "/bin:" + host}
 	l.run(0, "true")
@@ -102,7 +95,7 @@ func TestGitShowsNothingBeyondTheRepository(t *testing.T) {
 	// A submodule whose directory is a link to another repository.
 	other := testkit.Repo(t, map[string]string{"key": "k"})
 	testkit.Git(t, l.dir, "update-index", "--add", "--cacheinfo", "160000,"+testkit.Git(t, other, "rev-parse", "HEAD")+",lib")
-	symlink(t, other, l.dir+"/lib")
+	testkit.Symlink(t, other, l.dir+"/lib")
 	testkit.Contains(t, l.run(0, "ls /fumehood/git | wc -l").Stdout, "1\n")
 
 	testkit.WriteFiles(t, l.dir, map[string]string{".git/objects/info/alternates": elsewhere + "\n"})
@@ -125,7 +118,7 @@ func TestOnlyGitHubsOwnMergeStandsInForTheHead(t *testing.T) {
 func TestThePullRequestCannotSteerWhereThePolicyIsRead(t *testing.T) {
 	h := newHosted(t, false, map[string]string{"p.yml": "env: [FROM=base]\n", "dir.yml": "dir: /\n"}, map[string]string{"p.yml": "env: [FROM=head]\n"})
 	link := t.TempDir() + "/link.yml"
-	symlink(t, h.dir+"/p.yml", link)
+	testkit.Symlink(t, h.dir+"/p.yml", link)
 	testkit.Contains(t, h.run(0, "echo $FROM", "--policy", link).Stdout, "base")
 	testkit.Contains(t, h.again().run(125, "true", "--policy", "dir.yml", "--publish", "none").Stderr, "cannot set dir or pr")
 }
@@ -160,7 +153,7 @@ func TestIncludedFilesJoinAFetchedHead(t *testing.T) {
 	h := newHosted(t, false, map[string]string{"gen/old.txt": "of the base\n"}, map[string]string{"gen/old.txt": "of the head\n", "gen/new.txt": "of the head\n"})
 	h.dir = h.hub.Checkout("main")
 	testkit.WriteFiles(t, h.dir, map[string]string{"gen/new.txt": "built\n", "gen/deep/run.txt": "#!/bin/sh\necho built\n", "gen/deep/other.log": "", "other/x.txt": ""})
-	symlink(t, "run.txt", h.dir+"/gen/deep/link.txt")
+	testkit.Symlink(t, "run.txt", h.dir+"/gen/deep/link.txt")
 	testkit.Contains(t, h.run(0, "cat gen/*.txt; gen/deep/link.txt; find gen other ! -type d | sort; true", "--include", "gen/**/*.txt").Stdout,
 		"of the head\nof the head\nbuilt\ngen/deep/link.txt\ngen/deep/run.txt\ngen/new.txt\ngen/old.txt\n")
 }

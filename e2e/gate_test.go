@@ -34,9 +34,7 @@ func TestAlerts(t *testing.T) {
 	testkit.Lacks(t, l.run(123, script, "--on-alert", "block").Stdout, "fine")
 	testkit.Lacks(t, l.run(0, "git status; ls -l; id", "--on-alert", "block").Stderr, "alert")
 
-	if err := os.Symlink("../../key", l.dir+"/link"); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Symlink(t, "../../key", l.dir+"/link")
 	testkit.Commit(t, l.dir, nil)
 	testkit.Contains(t, l.run(0, "true").Stderr, "alert: links that leave the tree: link")
 }

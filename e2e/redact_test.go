@@ -154,9 +154,7 @@ func TestNoLinkInADirectoryIsFollowed(t *testing.T) {
 	secret, logs, out := testkit.Secret(), t.TempDir(), t.TempDir()
 	elsewhere := t.TempDir()
 	testkit.WriteFiles(t, elsewhere, map[string]string{"key": secret + " and more\n"})
-	if err := os.Symlink(filepath.Join(elsewhere, "key"), filepath.Join(logs, "link")); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Symlink(t, filepath.Join(elsewhere, "key"), filepath.Join(logs, "link"))
 	env := []string{"DEPLOY_TOKEN=" + secret}
 	testkit.Call{Args: []string{"scan", filepath.Join(logs, "link")}, Env: env}.Expect(t, 1) // one that is named is
 	testkit.Call{Args: []string{"scan", logs}, Env: env}.Expect(t, 0)

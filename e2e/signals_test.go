@@ -110,8 +110,6 @@ func TestTokensAreRevokedThoughNothingCooperates(t *testing.T) {
 	h.hub.Inject(fakegithub.Fault{Path: "/comments", Times: -1, Effect: fakegithub.Slow(time.Hour)})
 	_ = cmd.Process.Signal(syscall.SIGINT)
 	rest()
-	if minted := app.Minted(); len(minted) < 2 || slices.ContainsFunc(minted, func(m fakegithub.Minted) bool { return !m.Revoked }) {
-		t.Errorf("not all revoked: %+v", minted)
-	}
+	expectRevoked(t, app.Minted(), 2)
 	testkit.Contains(t, fmt.Sprint(h.report().Notes), "an earlier review may still look current")
 }

@@ -16,29 +16,30 @@ import (
 	"github.com/fumehood/fumehood/internal/testkit"
 )
 
+func expectRevoked(t *testing.T, minted []fakegithub.Minted, atLeast int) {
+	t.Helper()
+	if len(minted) < atLeast || slices.ContainsFunc(minted, func(m fakegithub.Minted) bool { return !m.Revoked }) {
+		t.Errorf("not all revoked: %+v", minted)
+	}
+}
+
 func TestAnAppsTokensAreNarrowAndRevoked(t *testing.T) {
 	h := newHosted(t, false, nil, nil)
 	app := h.hub.InstallApp(fakegithub.Permissions{"contents": "write", "pull_requests": "write", "issues": "write"})
 	h.extra = append(app.Env(), "GITHUB_TOKEN=")
-	allRevoked := func() {
-		t.Helper()
-		if minted := app.Minted(); len(minted) == 0 || slices.ContainsFunc(minted, func(m fakegithub.Minted) bool { return !m.Revoked }) {
-			t.Errorf("not all revoked: %+v", minted)
-		}
-	}
 	cmd, rest := started(t, h.again().call("echo ready; sleep 600", "--scope", "issues:read"))
 	if got := fmt.Sprint(app.Minted()); strings.Contains(got, "write") || !strings.Contains(got, "map[issues:read metadata:read]") {
 		t.Errorf("while the agent runs, there are %s", got)
 	}
 	_ = cmd.Process.Signal(syscall.SIGINT)
 	rest()
-	allRevoked()
+	expectRevoked(t, app.Minted(), 1)
 
 	result := h.again().run(0, says("By the App."))
 	if comment := h.pull.OnlyComment(); comment.Author != fakegithub.AppBot {
 		t.Errorf("the comment is by %s", comment.Author)
 	}
-	allRevoked()
+	expectRevoked(t, app.Minted(), 1)
 
 	// A token that GitHub echoes in an error goes no further.
 	h.hub.Inject(fakegithub.Fault{Method: "PATCH", Times: -1, Effect: func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
@@ -50,7 +51,7 @@ func TestAnAppsTokensAreNarrowAndRevoked(t *testing.T) {
 		testkit.Lacks(t, result.Output()+failure.Output()+h.summary()+testkit.ReadTree(t, h.out), m.Token)
 	}
 	testkit.Contains(t, h.again().run(125, "echo it ran", "--scope", "actions:read").Stderr, "actions")
-	allRevoked()
+	expectRevoked(t, app.Minted(), 1)
 }
 
 func TestTheTokenFollowsNoRedirectToAnotherHost(t *testing.T) {

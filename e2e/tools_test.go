@@ -70,9 +70,7 @@ const shellTool = "tools:\n  sh:\n    description: Run a script of the checkout\
 
 func TestBuiltInAndDeclaredTools(t *testing.T) {
 	l := newLocal(t, map[string]string{"a.txt": "one\ntwo\nthree\n", "-rf": "dashed\n"})
-	if err := os.Symlink("/etc/passwd", l.dir+"/out"); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Symlink(t, "/etc/passwd", l.dir+"/out")
 	testkit.Commit(t, l.dir, map[string]string{"sub/b.txt": "needle\n"})
 	result := l.expectAnswers(`tools:
   show:
@@ -161,7 +159,7 @@ func main() {
 func TestNoToolFollowsALinkOutOfTheWorkspace(t *testing.T) {
 	l := newLocal(t, map[string]string{"bin/sh": "echo inside\n"})
 	for name, target := range map[string]string{"absolute": "/bin/sh", "climbing": "../bin/sh", "inner": "bin/sh"} {
-		symlink(t, target, l.dir+"/"+name)
+		testkit.Symlink(t, target, l.dir+"/"+name)
 	}
 	testkit.Commit(t, l.dir, nil)
 	const refusal = "behind a link that leaves the workspace"

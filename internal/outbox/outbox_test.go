@@ -134,12 +134,23 @@ func TestTheCrossCheckFailsClosed(t *testing.T) {
 	}
 }
 
+// outboxOf is what an agent that wrote these files left.
+func outboxOf(t *testing.T, files map[string]string) Source {
+	t.Helper()
+	dir := t.TempDir()
+	testkit.WriteFiles(t, dir, files)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { root.Close() })
+	return Source{Outbox: root}
+}
+
 func TestArtifactsAreScannedOrWithheld(t *testing.T) {
-	dir, saved := t.TempDir(), t.TempDir()
-	testkit.WriteFiles(t, dir, map[string]string{"files/" + secret + ".log": "is " + secret, "files/a.xz": "\xfd7zXZ\x00 " + secret, "files/.git/config": "x"})
-	root, _ := os.OpenRoot(dir)
-	defer root.Close()
-	review, err := checker(Redact).Check(t.Context(), Source{Outbox: root})
+	saved := t.TempDir()
+	source := outboxOf(t, map[string]string{"files/" + secret + ".log": "is " + secret, "files/a.xz": "\xfd7zXZ\x00 " + secret, "files/.git/config": "x"})
+	review, err := checker(Redact).Check(t.Context(), source)
 	if err == nil {
 		err = review.Save(saved)
 	}
@@ -151,14 +162,11 @@ func TestArtifactsAreScannedOrWithheld(t *testing.T) {
 }
 
 func TestASecretInWhatIsLeftOutStillBlocks(t *testing.T) {
-	dir := t.TempDir()
-	testkit.WriteFiles(t, dir, map[string]string{"review.md": "Fine.", "findings.json": "no JSON, but " + secret})
-	root, _ := os.OpenRoot(dir)
-	defer root.Close()
-	if _, err := checker(Redact).Check(t.Context(), Source{Outbox: root}); err != nil {
+	source := outboxOf(t, map[string]string{"review.md": "Fine.", "findings.json": "no JSON, but " + secret})
+	if _, err := checker(Redact).Check(t.Context(), source); err != nil {
 		t.Error(err)
 	}
-	_, err := checker(Auto).Check(t.Context(), Source{Outbox: root})
+	_, err := checker(Auto).Check(t.Context(), source)
 	testkit.Contains(t, fmt.Sprint(err), "findings.json holds the secret S")
 }
 
@@ -169,11 +177,9 @@ func TestFindingsAreReadAsModelsWriteThem(t *testing.T) {
 		`[{"file":"./a.go","line":"L3","message":"Why?"}]`: 0,
 		"[" + one + `,{"path":"b.go","li`:                  1, "[" + one + `,7]`: 1, `[{"path":"b.go","line":"soon","body":"x"},` + one + "]": 1,
 	} {
-		dir := t.TempDir()
-		testkit.WriteFiles(t, dir, map[string]string{"findings.json": text})
-		root, _ := os.OpenRoot(dir)
-		review, err := checker(Auto).Check(t.Context(), Source{Outbox: root})
-		if root.Close(); err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why?}]" || len(review.Omissions()) != omissions {
+		source := outboxOf(t, map[string]string{"findings.json": text})
+		review, err := checker(Auto).Check(t.Context(), source)
+		if err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why?}]" || len(review.Omissions()) != omissions {
 			t.Errorf("%s: %+v, %v", text, review, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -247,9 +246,7 @@ func FuzzParseFile(f *testing.F) {
 
 func TestALinkBeneathAGrantedDirectoryGrantsNothingMore(t *testing.T) {
 	granted := t.TempDir()
-	if err := os.Symlink(t.TempDir(), granted+"/link"); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Symlink(t, t.TempDir(), granted+"/link")
 	for name, allowed := range map[string]bool{"plain/absent": true, "link": false, "link/absent": false} {
 		if _, err := resolve([]string{"export-path=" + granted + "/" + name}, "", "export-path: ["+granted+"]"); (err == nil) != allowed {
 			t.Errorf("%s: %v", name, err)

@@ -31,6 +31,14 @@ func WriteFiles(t testing.TB, dir string, files map[string]string) {
 	}
 }
 
+// Symlink makes name a symbolic link to target.
+func Symlink(t testing.TB, target, name string) {
+	t.Helper()
+	if err := os.Symlink(target, name); err != nil {
+		t.Fatal(err)
+	}
+}
+
 // ReadFile returns the content of the file at the joined path.
 func ReadFile(t testing.TB, path ...string) string {
 	t.Helper()
