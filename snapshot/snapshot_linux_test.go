@@ -128,6 +128,22 @@ func TestDamageIsFoundAndNeverReused(t *testing.T) {
 	must(store.Verify(t.Context(), first.Digest))
 }
 
+// A large file, and any file in a store that was empty, is written before its object is looked for.
+func TestDamageThatArrivesMeanwhileIsNotReused(t *testing.T) {
+	for _, words := range []int{1, maxBuffered} {
+		dir, store, good := t.TempDir(), must(Open(t.TempDir())), strings.Repeat("good", words)
+		testkit.WriteFiles(t, dir, map[string]string{"a": good})
+		tree := must(store.Create(t.Context(), Dir(dir), Options{Inspect: func(string, io.Reader) error {
+			return os.WriteFile(create(t, store, Dir(dir)).Dir+"/a", []byte(strings.Repeat("evil", words)), 0)
+		}}))
+		if got := testkit.ReadFile(t, tree.Dir, "a"); got != good {
+			t.Errorf("of %d words, the tree holds %.8q", words, got)
+		}
+		must(store.Verify(t.Context(), tree.Digest))
+		tree.Close()
+	}
+}
+
 func TestLimitsAndInspection(t *testing.T) {
 	dir, at := t.TempDir(), t.TempDir()
 	testkit.WriteFiles(t, dir, map[string]string{"a": "refused", "b": "bytes"})
