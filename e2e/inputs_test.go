@@ -10,8 +10,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/internal/policy"
-	"github.com/fumehood/fumehood/internal/testkit"
 )
 
 // actionOnlyInputs are the Action's inputs that are not settings.

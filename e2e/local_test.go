@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/audit"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // local is a run without GitHub.

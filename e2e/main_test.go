@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestMain(m *testing.M) { os.Exit(testkit.Main(m)) }

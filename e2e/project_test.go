@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // mayImport gives, for each package, those of ours that it may import. A
@@ -26,7 +26,7 @@ var mayImport = map[string]string{
 	"cli":    "job policy snapshot redact textfile hostpath units checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 
-	"testkit": "", "corpus": "", "fake": "testkit", "bench": "corpus", "release": "",
+	"dev": "", // not in the binary
 }
 
 func walkProject(t *testing.T, visit func(name, content string)) {

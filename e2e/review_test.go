@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/fumehood/fumehood/internal/demo"
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestTheSwap(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/audit"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestDemo(t *testing.T) {

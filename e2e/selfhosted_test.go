@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // selfHosted is a runner's installation in the middle of a job, laid out as

@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/fake/fakemodel"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakemodel"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func expectRevoked(t *testing.T, minted []fakegithub.Minted, atLeast int) {

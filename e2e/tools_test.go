@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/demo"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // mcpClient is an agent in bash: "call TOOL JSON" prints the server's answer.

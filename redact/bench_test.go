@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/corpus"
+	"github.com/fumehood/fumehood/internal/dev/corpus"
 )
 
 func BenchmarkWriter(b *testing.B) {

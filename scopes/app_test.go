@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/scopes"
 )
 

@@ -18,9 +18,9 @@ import (
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/demo"
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/fake/fakemodel"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakemodel"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestMain(m *testing.M) {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // workflowRun is one run of a workflow under act, on this machine.

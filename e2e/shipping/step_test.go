@@ -16,8 +16,8 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // step prepares the one step of the Action in src as GitHub's runner starts it.

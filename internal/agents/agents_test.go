@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/agents"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func preset(t *testing.T, name string) agents.Preset {

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/fake/fakemodel"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakemodel"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/redact"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // Chat Completions is what most gateways speak, and none of the presets.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/checkout"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestCredentialsAreFoundWhereverGitKeepsThem(t *testing.T) {

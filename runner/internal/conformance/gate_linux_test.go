@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/runner"
 )
 

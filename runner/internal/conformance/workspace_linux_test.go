@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/runner"
 )
 

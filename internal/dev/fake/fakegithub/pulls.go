@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // PullSpec describes a pull request to open.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fumehood/fumehood/internal/fake/fakegithub"
-	"github.com/fumehood/fumehood/internal/testkit"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func send(t *testing.T, hub *fakegithub.Server, token, method, path, accept, body string) (int, string) {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/fumehood/fumehood/internal/corpus"
+	"github.com/fumehood/fumehood/internal/dev/corpus"
 )
 
 var (

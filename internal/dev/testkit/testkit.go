@@ -53,7 +53,7 @@ func Binary() string { return binary }
 // ModuleRoot returns the root of this repository.
 func ModuleRoot() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
 // Call is one invocation of the binary.

@@ -11,7 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/zricethezav/gitleaks/v8/config"
 
-	"github.com/fumehood/fumehood/internal/corpus"
+	"github.com/fumehood/fumehood/internal/dev/corpus"
 )
 
 var fumehoodRedact = []string{"env", "DEPLOY_TOKEN=plum-Tree-8841", "fumehood", "redact"}
