@@ -20,6 +20,7 @@ type Context struct {
 	Repository                    string // owner/name; empty without GitHub
 	ServerURL, APIURL, GraphQLURL string
 	EventName                     string
+	Commit                        string // GITHUB_SHA
 	RunURL                        string // the page of this workflow run, if any
 	Step                          string // the same on each run of one step
 }
@@ -33,6 +34,7 @@ func ReadContext() Context {
 		Repository: os.Getenv("GITHUB_REPOSITORY"),
 		APIURL:     strings.TrimRight(cmp.Or(os.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/"),
 		EventName:  os.Getenv("GITHUB_EVENT_NAME"),
+		Commit:     os.Getenv("GITHUB_SHA"),
 		Step:       strings.Join([]string{os.Getenv("GITHUB_WORKFLOW"), os.Getenv("GITHUB_JOB"), os.Getenv("GITHUB_ACTION")}, "/"),
 	}
 	// Enterprise Server serves the API under a path, the clouds under a host.

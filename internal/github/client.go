@@ -24,6 +24,7 @@ type Config struct {
 	Repository string            // owner/name
 	Transport  http.RoundTripper // default: http.DefaultTransport
 	Token      TokenSource
+	Anonymous  bool // there is no token
 	// PublishToken, if set, replaces Token in Publish and Outdate. It needs
 	// pull_requests:write, and is not asked for before one of them is called.
 	PublishToken TokenSource

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/redact"
 )
 
 // maxBodyBytes is GitHub's limit for a comment, which it counts in characters.
@@ -25,6 +26,8 @@ type Post struct {
 	Key    string // tells this step's comment from other steps'
 	Inline bool   // findings become inline comments where the diff allows
 
+	Statements []Statement
+
 	// The footer's facts. They may come from a result directory, so each is
 	// checked for its form.
 	Digest    string // of the tree: sha256:HEX
@@ -32,6 +35,13 @@ type Post struct {
 	Isolation string
 	Writable  bool
 	RunURL    string // optional
+}
+
+// Statement is something that the supervisor measured, such as which files the
+// diff hides. It stands in the comment where the agent cannot write.
+type Statement struct {
+	Text  string   // our own words, with nothing of the pull request's
+	Names []string // follow the text as code, and may hold anything
 }
 
 // Published is what Publish did.
@@ -60,8 +70,10 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 	if review.Empty() {
 		return Published{}, errors.New("there is no review to publish")
 	}
+	statements := smallPrint(post.Statements, c.config.Redactor)
+	room := maxBodyBytes - ownWordsBytes - len(statements)
 	// Checked before the first write, so that a refusal publishes nothing.
-	text, err := review.Markdown(ctx, maxBodyBytes-ownWordsBytes)
+	text, err := review.Markdown(ctx, room)
 	if err != nil {
 		return Published{}, err
 	}
@@ -83,7 +95,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 			return Published{}, inline.err
 		}
 		if inline.posted+inline.repeated > 0 {
-			if text, err = review.MarkdownWith(ctx, inline.left, maxBodyBytes-ownWordsBytes); err != nil {
+			if text, err = review.MarkdownWith(ctx, inline.left, room); err != nil {
 				return Published{}, err
 			}
 		}
@@ -92,7 +104,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 	if head != post.Commit {
 		parts = append(parts, notice("Commits have been pushed since "+short(post.Commit)+", which this review is of."))
 	}
-	parts = append(parts, text.String(), inline.summary(), post.footer())
+	parts = append(parts, text.String(), inline.summary(), "---", statements, post.footer())
 	address, err := t.stick(ctx, c.config.Redactor.Sprintf("%s", paragraphs(parts...)))
 	return Published{URL: address, InlineError: inline.err}, err
 }
@@ -121,7 +133,27 @@ func (p Post) footer() string {
 	if u, err := url.Parse(p.RunURL); err == nil && strings.HasPrefix(u.Scheme, "http") && len(p.RunURL) < 500 && !strings.ContainsAny(p.RunURL, "<>() ") {
 		footer += " · [run](" + p.RunURL + ")"
 	}
-	return "---\n\n<sub>" + footer + "</sub>"
+	return "<sub>" + footer + "</sub>"
+}
+
+// smallPrint gives each statement a paragraph, with the names that fit.
+func smallPrint(statements []Statement, redactor *redact.Redactor) string {
+	const maxNamesBytes = 4096
+	var all []string
+	for _, s := range statements {
+		var names []string
+		size := 0
+		for i, name := range s.Names {
+			name = outbox.CodeInCell(redactor.Sprintf("%s", name).String())
+			if size += len(name) + len(", "); size > maxNamesBytes {
+				names = append(names, fmt.Sprintf("and %d more", len(s.Names)-i))
+				break
+			}
+			names = append(names, name)
+		}
+		all = append(all, "<sub>"+strings.TrimSpace(s.Text+" "+strings.Join(names, ", "))+"</sub>")
+	}
+	return paragraphs(all...)
 }
 
 func short(commit string) string { return "`" + commit[:12] + "`" }

@@ -28,6 +28,10 @@ type Pull struct {
 	Head       Branch   `json:"head"`
 	// Request is the comment that asked for this run, on issue_comment.
 	Request string `json:"request,omitempty"`
+
+	// Trusted is the commit from which the operator's files are read. It is
+	// empty if the token may not look it up; then no such file can be read.
+	Trusted string `json:"-"`
 }
 
 // Branch is one end of a pull request.
@@ -47,7 +51,8 @@ func (p *Pull) JSON() []byte {
 type Trigger struct {
 	Event   string // GITHUB_EVENT_NAME; empty outside a workflow
 	Payload []byte
-	Number  int // the setting pr; 0 takes the event's pull request
+	Commit  string // GITHUB_SHA
+	Number  int    // the setting pr; 0 takes the event's pull request
 	// AllOutsiders reviews a fork's pull request without anyone's approval.
 	AllOutsiders bool
 }
@@ -86,6 +91,9 @@ func (c *Client) Resolve(ctx context.Context, trigger Trigger) (*Pull, error) {
 	}
 	pull, err := c.pin(found)
 	if err != nil {
+		return nil, err
+	}
+	if pull.Trusted, err = c.trustedCommit(ctx, trigger, pull); err != nil {
 		return nil, err
 	}
 	if inEvent && trigger.Event == "issue_comment" {

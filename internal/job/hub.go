@@ -33,6 +33,8 @@ type hub struct {
 	client    *github.Client // nil without a repository
 	readToken github.TokenSource
 	pull      *github.Pull
+
+	statements []github.Statement // for the comment
 }
 
 // connect prepares the clients, once. It makes no request.
@@ -54,7 +56,7 @@ func (j *job) connect() (err error) {
 	if config.PublishToken, err = j.token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Write}); err != nil {
 		return err
 	}
-	config.Token = j.readToken
+	config.Token, config.Anonymous = j.readToken, j.app == nil && j.getenv(tokenVariable) == ""
 	j.client, err = github.New(config)
 	return err
 }
@@ -104,7 +106,7 @@ func (j *job) resolvePull(ctx context.Context, fromAnyone bool) (*github.Pull, e
 	if err != nil {
 		return nil, err
 	}
-	return j.client.Resolve(ctx, github.Trigger{Event: j.runner.EventName, Payload: payload, Number: j.policy.PR, AllOutsiders: fromAnyone})
+	return j.client.Resolve(ctx, github.Trigger{Event: j.runner.EventName, Payload: payload, Commit: j.runner.Commit, Number: j.policy.PR, AllOutsiders: fromAnyone})
 }
 
 // anyPull returns the pull request, or nil, whether or not it may be reviewed.

@@ -35,7 +35,7 @@ func (j *job) publish(ctx context.Context) error {
 	posted, err := j.client.Publish(ctx, j.review, github.Post{
 		Pull: j.pull, Key: j.commentKey(), Inline: j.policy.Publish == policy.PublishReview, RunURL: j.runner.RunURL,
 		Digest: j.report.Digest.String(), Commit: j.report.Head.String(), Isolation: j.report.Isolation.String(),
-		Writable: j.report.Workspace.String() == policy.WorkspaceOverlay,
+		Writable: j.report.Workspace.String() == policy.WorkspaceOverlay, Statements: j.statements,
 	})
 	if errors.Is(err, github.ErrReadOnly) && j.savedIn == "" {
 		j.note(actions.Warning, "%v, so the review is in the log and the step summary. A fork's pull_request event never gets more; elsewhere, grant pull-requests: write", err)

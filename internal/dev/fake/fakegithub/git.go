@@ -51,6 +51,14 @@ func (s *Server) routeGit() {
 		s.mux.HandleFunc("POST /"+Repository+suffix+"/git-upload-pack", serve)
 	}
 	s.route("GET /repo/contents/{path...}", "contents:read", s.getContents)
+	s.route("GET /repo/git/ref/{ref...}", "contents:read", func(c call) {
+		ref := "refs/" + c.r.PathValue("ref")
+		if id, err := s.git("show-ref", "--verify", "--hash", ref); err != nil {
+			fail(c.w, http.StatusNotFound, "Not Found")
+		} else {
+			reply(c.w, http.StatusOK, object{"ref": ref, "object": object{"type": "commit", "sha": strings.TrimSpace(id)}})
+		}
+	})
 }
 
 // Sync copies the branches of the test's repository again. Pull requests keep
