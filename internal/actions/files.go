@@ -46,20 +46,27 @@ func AddPath(dir redact.Text) error {
 	return PathFile.append(dir.String() + "\n")
 }
 
-// AddSummary appends Markdown to the step's summary. It cuts what does not fit,
-// since the runner drops a summary that is too large altogether.
-func AddSummary(markdown redact.Text) error {
-	const notice = "\n\n(Cut here: a step's summary holds at most 1 MiB.)\n"
-	room := MaxFileSize - len(notice) - 1
+const summaryCutNotice = "\n\n(Cut here: a step's summary holds at most 1 MiB.)\n"
+
+// SummaryRoom returns how many more bytes the step's summary takes.
+func SummaryRoom() int {
+	room := MaxFileSize - len(summaryCutNotice) - 1
 	if info, err := os.Stat(os.Getenv(string(SummaryFile))); err == nil {
 		room -= int(info.Size())
 	}
+	return room
+}
+
+// AddSummary appends Markdown to the step's summary. It cuts what does not fit,
+// since the runner drops a summary that is too large altogether.
+func AddSummary(markdown redact.Text) error {
+	room := SummaryRoom()
 	if room <= 0 {
 		return nil
 	}
 	head, cut := markdown.Cut(room)
 	if cut {
-		return SummaryFile.append(head.String() + notice)
+		return SummaryFile.append(head.String() + summaryCutNotice)
 	}
 	return SummaryFile.append(head.String() + "\n")
 }

@@ -57,6 +57,7 @@ type report[S any] struct {
 	Notes        []S   `json:"notes,omitempty"`
 	CommentKey   S     `json:"comment_key,omitzero"`
 	CommentURL   S     `json:"comment_url,omitzero"`
+	NotShown     bool  `json:"not_shown,omitempty"` // the step's summary had no room for the review
 	totals[S]
 }
 

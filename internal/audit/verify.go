@@ -23,7 +23,8 @@ func (b Broken) Error() string { return string(b) }
 // report and, unless that is empty, against the head printed in the job's log.
 // Only the last shows that someone did not write both files anew.
 func Verify(dir *os.Root, head string) (Chain, error) {
-	chain, err := walk(dir, func(record[string]) {})
+	var last record[string]
+	chain, err := walk(dir, func(r record[string]) { last = r })
 	if err != nil {
 		return chain, err
 	}
@@ -37,6 +38,8 @@ func Verify(dir *os.Root, head string) (Chain, error) {
 		return chain, Broken(fmt.Sprintf("the log is cut off: it has %d records, and the report counts %d", chain.Records, report.Chain.Records))
 	case chain != report.Chain:
 		return chain, Broken("the last record is not the one that the report names: it was edited, or records were added")
+	case last.Kind == End && last.Subject != string(report.Outcome):
+		return chain, Broken("the report was edited: its outcome is not the one that the log ends with")
 	case head != "" && !strings.EqualFold(strings.TrimPrefix(head, "sha256:"), strings.TrimPrefix(chain.Head, "sha256:")):
 		return chain, Broken("the log does not end in the head that you gave: it is another run's, or was written anew")
 	}

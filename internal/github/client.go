@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	api "github.com/google/go-github/v62/github"
 
@@ -38,6 +39,7 @@ type Client struct {
 	owner, name string
 	api         *api.Client
 	patience    patience
+	silences    *atomic.Int32
 }
 
 // New returns a Client. It makes no request.
@@ -50,7 +52,7 @@ func New(config Config) (*Client, error) {
 	if !ok {
 		return nil, errors.New("GITHUB_REPOSITORY is not of the form owner/name")
 	}
-	c := Client{config: config, base: base, owner: owner, name: name, patience: usualPatience}
+	c := Client{config: config, base: base, owner: owner, name: name, patience: usualPatience, silences: new(atomic.Int32)}
 	return c.withToken(config.Token), nil
 }
 
@@ -62,7 +64,7 @@ func splitRepository(repository string) (owner, name string, ok bool) {
 
 func (c Client) withToken(token TokenSource) *Client {
 	next := cmp.Or(c.config.Transport, http.DefaultTransport)
-	c.api = api.NewClient(&http.Client{Transport: &transport{next: next, token: token, patience: c.patience}})
+	c.api = api.NewClient(&http.Client{Transport: &transport{next: next, token: token, patience: c.patience, silences: c.silences}})
 	c.api.BaseURL, c.api.UserAgent = c.base, "fumehood"
 	return &c
 }

@@ -31,36 +31,31 @@ func (c *Client) admit(ctx context.Context, p candidate) error {
 		return nil
 	}
 	e := p.event
-	if p.inEvent && e.Action == "labeled" && isApproval(e.Label.GetName()) && e.PullRequest != nil {
-		return nil // the payload holds the head that was labelled
-	}
-
 	reason := fmt.Sprintf("it needs the label %q, or a run started by someone with write access (outsiders: label)", approvalLabel)
-	sender := e.Sender
 	if e.WorkflowRun != nil {
-		sender = e.WorkflowRun.GetActor()
+		reason = fmt.Sprintf("it needs the label %q (outsiders: label)", approvalLabel)
 	}
 	// A comment that is edited later still carries the time of its writing.
 	var approved time.Time
-	switch writer, err := c.canWrite(ctx, sender.GetLogin()); {
+	switch writer, err := c.startedByWriter(ctx, e); {
 	case err != nil:
 		return err
-	case writer && p.eventName != "issue_comment" && (p.inEvent || e.PullRequest == nil && e.WorkflowRun == nil):
-		return nil
+	case writer && p.eventName != "issue_comment" && (p.inEvent || e.PullRequest == nil):
+		return nil // the payload holds the head that they saw
 	case writer && !p.Fork:
 		return nil
 	case writer && p.inEvent:
 		approved, reason = e.Comment.GetCreatedAt().Time, "commits were pushed after the comment that asked for a review; comment again"
 	}
 	if slices.ContainsFunc(p.Labels, isApproval) {
-		if !p.Fork {
-			return nil
-		}
-		labelled, err := c.labelledAt(ctx, p.Pull)
-		if err != nil {
+		switch labelled, err := c.labelledAt(ctx, p.Pull); {
+		case err != nil:
 			return err
-		}
-		if labelled.After(approved) {
+		case labelled.IsZero() && approved.IsZero():
+			reason = fmt.Sprintf("the label %q counts only if someone with write access added it", approvalLabel)
+		case !p.Fork:
+			return nil
+		case labelled.After(approved):
 			approved, reason = labelled, fmt.Sprintf("commits were pushed after the label %q was added; remove it and add it again", approvalLabel)
 		}
 	}
@@ -88,6 +83,20 @@ func (p candidate) needsApproval() bool {
 
 func isApproval(label string) bool { return strings.EqualFold(label, approvalLabel) }
 
+// startedByWriter reports whether someone with write access caused the event.
+// A comment needs that of its author as well as of whoever edited it.
+func (c *Client) startedByWriter(ctx context.Context, e event) (bool, error) {
+	if e.WorkflowRun != nil {
+		return false, nil // a fork writes the workflow before this one, so it can make anyone its actor
+	}
+	sender := e.Sender.GetLogin()
+	writer, err := c.canWrite(ctx, sender)
+	if author := e.Comment.GetUser().GetLogin(); writer && e.Comment != nil && author != sender {
+		return c.canWrite(ctx, author)
+	}
+	return writer, err
+}
+
 // canWrite asks for login's permission. A payload's author_association is no
 // substitute: a member or collaborator may have read access only.
 func (c *Client) canWrite(ctx context.Context, login string) (bool, error) {
@@ -96,12 +105,13 @@ func (c *Client) canWrite(ctx context.Context, login string) (bool, error) {
 	}
 	level, _, err := c.api.Repositories.GetPermissionLevel(ctx, c.owner, c.name, url.PathEscape(login))
 	if err != nil && statusOf(err) != http.StatusNotFound {
-		return false, failure("checking who started the run", err)
+		return false, failure("checking who has write access", err)
 	}
 	return level.GetPermission() == "admin" || level.GetPermission() == "write", nil
 }
 
-// labelledAt returns when the label was last added; zero if it is gone.
+// labelledAt returns when the label was last added; zero if it is gone, or if
+// whoever added it has no write access. Triage is enough to add a label.
 func (c *Client) labelledAt(ctx context.Context, pull *Pull) (at time.Time, err error) {
 	events, err := all(func(page api.ListOptions) ([]*api.Timeline, *api.Response, error) {
 		return c.api.Issues.ListIssueTimeline(ctx, c.owner, c.name, pull.Number, &page)
@@ -109,14 +119,19 @@ func (c *Client) labelledAt(ctx context.Context, pull *Pull) (at time.Time, err 
 	if err != nil {
 		return at, failure("reading the pull request's timeline", err)
 	}
+	var last *api.Timeline
 	for _, e := range events {
 		if isApproval(e.GetLabel().GetName()) {
-			if at = e.GetCreatedAt().Time; e.GetEvent() != "labeled" {
-				at = time.Time{}
-			}
+			last = e
 		}
 	}
-	return at, nil
+	if last.GetEvent() != "labeled" {
+		return at, nil
+	}
+	if writer, err := c.canWrite(ctx, last.GetActor().GetLogin()); !writer {
+		return at, err
+	}
+	return last.GetCreatedAt().Time, nil
 }
 
 // pushedAt returns when, by GitHub's own clock, the head was put on its branch;

@@ -26,12 +26,13 @@ type Post struct {
 	Key    string // tells this step's comment from other steps'
 	Inline bool   // findings become inline comments where the diff allows
 
+	Findings   []outbox.Finding // those of the review that are to be posted
 	Statements []Statement
 
 	// The footer's facts. They may come from a result directory, so each is
 	// checked for its form.
 	Digest    string // of the tree: sha256:HEX
-	Commit    string // the head that was reviewed; default: Pull's
+	Commit    string // the head that was reviewed
 	Isolation string
 	Writable  bool
 	RunURL    string // optional
@@ -52,6 +53,8 @@ type Published struct {
 	// Superseded is set if the comment was left alone, because it already
 	// holds a review of the newer head.
 	Superseded bool
+	// Outdated is set if the head has moved on from the reviewed commit.
+	Outdated bool
 }
 
 // ErrReadOnly reports a token that may not comment.
@@ -61,9 +64,6 @@ var ErrReadOnly = errors.New("the token may not comment on this pull request")
 // to the commit, and the rest in the step's sticky comment. Whatever fails on
 // the way, or in an earlier try, nothing appears twice.
 func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) (Published, error) {
-	if post.Commit == "" {
-		post.Commit = post.Pull.Head.SHA
-	}
 	if err := post.validate(); err != nil {
 		return Published{}, err
 	}
@@ -73,7 +73,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 	statements := smallPrint(post.Statements, c.config.Redactor)
 	room := maxBodyBytes - ownWordsBytes - len(statements)
 	// Checked before the first write, so that a refusal publishes nothing.
-	text, err := review.Markdown(ctx, room)
+	text, err := review.MarkdownWith(ctx, post.Findings, room)
 	if err != nil {
 		return Published{}, err
 	}
@@ -89,7 +89,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 		return Published{URL: t.comments[0].GetHTMLURL(), Superseded: true}, nil
 	}
 
-	inline := inlineResult{left: review.Findings()}
+	inline := inlineResult{left: post.Findings}
 	if post.Inline && len(inline.left) > 0 && post.Commit == post.Pull.Head.SHA {
 		if inline = t.postInline(ctx, inline.left); errors.Is(inline.err, ErrReadOnly) {
 			return Published{}, inline.err
@@ -106,7 +106,7 @@ func (c *Client) Publish(ctx context.Context, review *outbox.Review, post Post) 
 	}
 	parts = append(parts, text.String(), inline.summary(), "---", statements, post.footer())
 	address, err := t.stick(ctx, c.config.Redactor.Sprintf("%s", paragraphs(parts...)))
-	return Published{URL: address, InlineError: inline.err}, err
+	return Published{URL: address, InlineError: inline.err, Outdated: head != post.Commit}, err
 }
 
 func (p Post) validate() error {
@@ -162,9 +162,9 @@ func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
-// writeFailure is failure for a write, where a 403 means a read-only token.
+// writeFailure is failure for a write, which a token may lack the permission for.
 func writeFailure(doing string, err error) error {
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden {
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden && strings.HasPrefix(refused.message, "Resource not accessible by") {
 		return fmt.Errorf("%w (GitHub: %s)", ErrReadOnly, refused.message)
 	}
 	return failure(doing, err)

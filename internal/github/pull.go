@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -26,12 +27,17 @@ type Pull struct {
 	Fork       bool     `json:"fork"`
 	Base       Branch   `json:"base"`
 	Head       Branch   `json:"head"`
-	// Request is the comment that asked for this run, on issue_comment.
+	// Request is the comment that asked for this run, if its author has write access.
 	Request string `json:"request,omitempty"`
 
 	// Trusted is the commit from which the operator's files are read. It is
 	// empty if the token may not look it up; then no such file can be read.
 	Trusted string `json:"-"`
+	// Queued says that Head is a merge queue's commit. Its review is not posted,
+	// since it is of no commit that the pull request has.
+	Queued bool `json:"-"`
+	// ReadOnly says that this run is given a read-only token whatever it asks for.
+	ReadOnly bool `json:"-"`
 }
 
 // Branch is one end of a pull request.
@@ -69,11 +75,11 @@ func (s *Skip) Error() string { return s.Reason }
 type event struct {
 	Action      string
 	Sender      *api.User
-	Label       *api.Label
 	PullRequest *api.PullRequest `json:"pull_request"`
 	Issue       *api.Issue
 	Comment     *api.IssueComment
 	WorkflowRun *api.WorkflowRun `json:"workflow_run"`
+	MergeGroup  *api.MergeGroup  `json:"merge_group"`
 }
 
 // Resolve returns the pull request to review, or nil if the trigger is of a
@@ -93,11 +99,16 @@ func (c *Client) Resolve(ctx context.Context, trigger Trigger) (*Pull, error) {
 	if err != nil {
 		return nil, err
 	}
+	pull.Queued, pull.ReadOnly = inEvent && e.MergeGroup != nil, getsReadOnlyToken(trigger.Event, e, pull)
 	if pull.Trusted, err = c.trustedCommit(ctx, trigger, pull); err != nil {
 		return nil, err
 	}
 	if inEvent && trigger.Event == "issue_comment" {
-		pull.Request = e.Comment.GetBody()
+		if writer, err := c.startedByWriter(ctx, e); err != nil {
+			return nil, err
+		} else if writer {
+			pull.Request = e.Comment.GetBody()
+		}
 	}
 	if !trigger.AllOutsiders {
 		candidate := candidate{Pull: pull, event: e, eventName: trigger.Event, inEvent: inEvent, pushedAt: found.GetHead().GetRepo().GetPushedAt().Time}
@@ -114,6 +125,9 @@ func (c *Client) find(ctx context.Context, trigger Trigger, e event) (pull *api.
 	switch {
 	case e.PullRequest != nil && (number == 0 || number == e.PullRequest.GetNumber()):
 		return e.PullRequest, true, nil
+	case trigger.Event == "merge_group" && number == 0:
+		pull, err = c.queued(e.MergeGroup)
+		return pull, true, err
 	case e.WorkflowRun != nil:
 		if pull, err = c.findForRun(ctx, e.WorkflowRun, number); err != nil || pull != nil {
 			return pull, true, err
@@ -138,6 +152,35 @@ func (c *Client) find(ctx context.Context, trigger Trigger, e event) (pull *api.
 		return nil, false, failure(fmt.Sprintf("reading pull request %d", number), err)
 	}
 	return pull, inEvent, nil
+}
+
+// queued describes the change that waits in a merge queue, whose branch is
+// named gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
+func (c *Client) queued(group *api.MergeGroup) (*api.PullRequest, error) {
+	var number int
+	if _, err := fmt.Sscanf(path.Base(group.GetHeadRef()), "pr-%d-", &number); err != nil {
+		return nil, errors.New("the merge_group event names no queued pull request; check GITHUB_EVENT_PATH, or set pr")
+	}
+	branch := func(ref, commit string) *api.PullRequestBranch {
+		return &api.PullRequestBranch{Ref: new(strings.TrimPrefix(ref, "refs/heads/")), SHA: &commit, Repo: &api.Repository{FullName: &c.config.Repository}}
+	}
+	title, body, _ := strings.Cut(group.GetHeadCommit().GetMessage(), "\n\n")
+	return &api.PullRequest{
+		Number: &number, Title: &title, Body: &body,
+		Head: branch(group.GetHeadRef(), group.GetHeadSHA()), Base: branch(group.GetBaseRef(), group.GetBaseSHA()),
+	}, nil
+}
+
+// getsReadOnlyToken reports whether GitHub withholds write access from the run.
+func getsReadOnlyToken(name string, e event, pull *Pull) bool {
+	const dependabot = "dependabot[bot]"
+	switch name {
+	case "pull_request", "pull_request_review", "pull_request_review_comment":
+		return pull.Fork || e.Sender.GetLogin() == dependabot
+	case "pull_request_target":
+		return pull.Author == dependabot
+	}
+	return false
 }
 
 // findForRun looks a workflow run's pull request up by its branch, since the

@@ -10,11 +10,13 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	maxAttempts   = 5
+	maxSilences   = 2 // requests in a row without an answer, after which none is made
 	maxRedirects  = 5
 	maxReplyBytes = 64 << 20
 )
@@ -26,7 +28,7 @@ type patience struct {
 	sleep     func(context.Context, time.Duration) error
 }
 
-var usualPatience = patience{reply: time.Minute, rateLimit: 5 * time.Minute, sleep: sleep}
+var usualPatience = patience{reply: 15 * time.Second, rateLimit: 5 * time.Minute, sleep: sleep}
 
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
@@ -62,6 +64,7 @@ type transport struct {
 	next     http.RoundTripper
 	token    TokenSource
 	patience patience
+	silences *atomic.Int32
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -92,6 +95,10 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // attempt sends req once. It follows redirects itself, since net/http would
 // turn a redirected POST into a GET.
 func (t *transport) attempt(req *http.Request) (*http.Response, error) {
+	silent := fmt.Errorf("GitHub did not answer within %s; check its status, GITHUB_API_URL and any proxy", t.patience.reply)
+	if t.silences.Load() >= maxSilences {
+		return nil, silent
+	}
 	var token string
 	if t.token != nil {
 		var err error
@@ -107,9 +114,13 @@ func (t *transport) attempt(req *http.Request) (*http.Response, error) {
 	}
 	for range maxRedirects {
 		resp, body, err := t.exchange(hop)
-		if err != nil {
+		if err != nil && ctx.Err() != nil && req.Context().Err() == nil {
+			t.silences.Add(1)
+			return nil, uncertain{silent}
+		} else if err != nil {
 			return nil, uncertain{err}
 		}
+		t.silences.Store(0)
 		target, err := resp.Location()
 		if err != nil || resp.StatusCode/100 != 3 {
 			return judge(req, resp, body)

@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/policy"
 )
 
-// maxShownReview leaves room in a step's summary for the rest of it.
-const maxShownReview = actions.MaxFileSize - 128<<10
-
 func (j *job) mayPost() bool {
-	return j.pull != nil && j.hasToken() && j.policy.Publish != policy.PublishNone
+	return j.pull != nil && !j.pull.Queued && j.hasToken() && j.policy.Publish != policy.PublishNone
 }
 
 func (j *job) commentKey() string { return cmp.Or(j.policy.CommentKey, j.runner.Step) }
@@ -30,18 +29,29 @@ func (j *job) publish(ctx context.Context) error {
 		return nil
 	}
 	if !j.mayPost() {
+		if j.pull != nil && j.pull.Queued {
+			j.note(actions.Info, "a merge queue's commit is not the pull request's, so its review is not posted")
+		}
 		return j.show(ctx)
 	}
 	posted, err := j.client.Publish(ctx, j.review, github.Post{
-		Pull: j.pull, Key: j.commentKey(), Inline: j.policy.Publish == policy.PublishReview, RunURL: j.runner.RunURL,
+		Pull: j.pull, Key: j.commentKey(), Inline: j.policy.Publish == policy.PublishReview, RunURL: j.runner.RunURL, Findings: j.postable(),
 		Digest: j.report.Digest.String(), Commit: j.report.Head.String(), Isolation: j.report.Isolation.String(),
 		Writable: j.report.Workspace.String() == policy.WorkspaceOverlay, Statements: j.statements,
 	})
-	if errors.Is(err, github.ErrReadOnly) && j.savedIn == "" {
-		j.note(actions.Warning, "%v, so the review is in the log and the step summary. A fork's pull_request event never gets more; elsewhere, grant pull-requests: write", err)
+	switch readOnly := errors.Is(err, github.ErrReadOnly); {
+	case readOnly && j.pull.ReadOnly && j.savedIn == "":
+		j.note(actions.Warning, "%v, so the review is in the log and the step summary. A run for a fork or for Dependabot never gets more", err)
 		return j.show(ctx)
-	} else if err != nil {
+	case readOnly:
+		return errors.Join(fmt.Errorf("%w; grant pull-requests: write, or set publish to none", err), j.show(ctx))
+	case is[*outbox.Blocked](err):
 		return err
+	case err != nil:
+		return errors.Join(err, j.show(ctx))
+	}
+	if posted.Outdated {
+		j.note(actions.Warning, "the pull request's head has moved since the review, so the comment is marked as outdated")
 	}
 	j.report.Outcome, j.report.CommentURL, j.report.CommentKey = audit.Published, j.text(posted.URL), j.text(j.commentKey())
 	if posted.Superseded {
@@ -53,15 +63,6 @@ func (j *job) publish(ctx context.Context) error {
 	}
 	j.record(audit.Event{Kind: audit.Publish, Subject: posted.URL, Decision: string(j.report.Outcome)})
 	return nil
-}
-
-// show prints a review that is not posted.
-func (j *job) show(ctx context.Context) (err error) {
-	if j.shown, err = j.review.Markdown(ctx, maxShownReview); err != nil {
-		return err
-	}
-	j.report.Outcome = audit.Reviewed
-	return j.Log.Out(j.Redactor.Sprintf("%s\n", j.shown))
 }
 
 // outdate keeps an earlier review from looking current after a run without one.

@@ -105,10 +105,15 @@ func (j *job) writeSummary() error {
 			fmt.Fprintf(&md, "    %s\n", textfile.Printable(line.String()))
 		}
 	}
-	if j.shown.String() != "" {
-		fmt.Fprintf(&md, "\n### The review, written by an AI agent\n\n%s\n", j.shown)
+	// The agent can cause notes and alerts, which must not crowd the review out.
+	table := md.String()
+	if len(table) > maxSummaryTable-100 {
+		table = table[:strings.LastIndexByte(table[:maxSummaryTable-100], '\n')] + "\n| … | the rest is in report.json |\n"
 	}
-	return actions.AddSummary(j.text(md.String()))
+	if j.shown.String() != "" {
+		table += "\n### The review, written by an AI agent\n\n" + j.shown.String() + "\n"
+	}
+	return actions.AddSummary(j.text(table))
 }
 
 func orNothing(list string) string {

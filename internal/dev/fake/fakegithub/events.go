@@ -51,6 +51,12 @@ func (p *Pull) EventBy(name, action, sender string) Event {
 	case "issue_comment":
 		payload["action"], payload["issue"] = cmp.Or(action, "created"), p.issueJSON()
 		payload["comment"] = s.commentJSON(p.addComment(sender, "/review"))
+	case "merge_group":
+		event.Ref, event.SHA = fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.spec.Base, p.Number, p.Base), p.Merge
+		payload["action"], payload["merge_group"] = "checks_requested", object{
+			"head_ref": event.Ref, "head_sha": p.Merge, "base_ref": "refs/heads/" + p.spec.Base, "base_sha": p.Base,
+			"head_commit": object{"id": p.Merge, "message": fmt.Sprintf("Merge pull request #%d\n\n%s", p.Number, p.spec.Title)},
+		}
 	case "workflow_run":
 		pulls := []object{}
 		if !p.spec.Fork {
