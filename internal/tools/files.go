@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -24,8 +22,10 @@ const (
 // Its answers stay true only while nothing writes to the workspace. The server
 // sees to that: one call runs at a time, and leaves no process behind.
 type files struct {
-	root  *os.Root
-	shown map[string]stamp
+	root     *os.Root
+	path     string // where a sandbox sees the root
+	writable bool
+	shown    map[string]stamp
 }
 
 // stamp is the identity and the digest of a file.
@@ -143,37 +143,6 @@ func (f *files) readResolved(name string) ([]byte, fs.FileInfo, error) {
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(file, data)
 	return data, info, err
-}
-
-// remember notes that the agent now knows the file at name as s.
-func (f *files) remember(name string, s stamp) { f.shown[name], f.shown[s.path] = s, s }
-
-// glimpse is remember for a file of which the agent saw only an excerpt. That
-// does not make up for a change since it last read the file.
-func (f *files) glimpse(name string, s stamp) {
-	if _, ok := f.shown[name]; !ok {
-		f.shown[name] = s
-	}
-}
-
-// checkFresh fails if name, under any of its names, is a file that has changed
-// since the agent saw it, or a directory that holds one.
-func (f *files) checkFresh(name string) error {
-	_, aliases, _ := f.resolve(name) // a path that leads nowhere is checked as far as it goes
-	aliases = append(aliases, name)
-	for _, shown := range slices.Sorted(maps.Keys(f.shown)) {
-		named := slices.ContainsFunc(aliases, func(alias string) bool { return within(shown, alias) })
-		if named && f.changed(shown) {
-			return alertError{StaleRead, shown}
-		}
-	}
-	return nil
-}
-
-func (f *files) changed(name string) bool {
-	then := f.shown[name]
-	_, now, err := f.read(name)
-	return err != nil || now.path != then.path || now.sum != then.sum || !os.SameFile(now.info, then.info)
 }
 
 func within(name, dir string) bool {

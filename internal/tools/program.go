@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -41,7 +42,9 @@ func (p *program) call(ctx context.Context, c *Call) (string, error) {
 	if c.Args, err = expand(p.run, vs); err != nil {
 		return "", err
 	}
-	if err := p.checkFiles(vs, c.Args); err != nil {
+	words := slices.Concat(c.Args, slices.Collect(maps.Values(vs))) // a string or the operator's own argument can name a file too
+	named := pathsAmong(words, config.WorkspacePath, config.WorkspacePath)
+	if err := p.checkFiles(vs, named); err != nil {
 		return "", err
 	}
 	if p.ask && (config.Ask == nil || !config.Ask(ctx, *c)) {
@@ -49,34 +52,28 @@ func (p *program) call(ctx context.Context, c *Call) (string, error) {
 	}
 	var output excerpt
 	command := runner.Command{Args: slices.Concat(p.prefix, c.Args), Env: config.Env, Stdout: &output, Stderr: &output}
-	result, err := p.server.runSandboxed(ctx, p.sandbox, command)
-	ending := p.ending(result, err)
-	if ending == "" {
+	sandbox, shown := p.sandbox, p.server.files.watch(named)
+	sandbox.OnEvent = func(event runner.Event) error {
+		shown.note(event)
+		return p.sandbox.OnEvent(event)
+	}
+	result, err := p.server.runSandboxed(ctx, sandbox, command)
+	shown.remember(output.String())
+	failure := ending(result, err, sandbox.Limits)
+	if failure == "" {
 		return cmp.Or(output.String(), "[no output]"), nil
 	}
 	c.Outcome = Failed
-	return strings.TrimLeft(strings.TrimRight(output.String(), "\n")+"\n["+ending+"]", "\n"), nil
+	return strings.TrimLeft(strings.TrimRight(output.String(), "\n")+"\n["+failure+"]", "\n"), nil
 }
 
 // checkFiles checks the paths among the values, and that nothing which the call
-// names is stale. A string or the operator's own argument can name a file too.
-func (p *program) checkFiles(vs values, args []string) error {
+// names is stale.
+func (p *program) checkFiles(vs values, named []string) error {
 	files := p.server.files
-	words := slices.Clone(args)
-	for _, arg := range args {
-		if _, value, ok := strings.Cut(arg, "="); ok {
-			words = append(words, value)
-		}
-	}
-	for _, param := range p.params {
-		words = append(words, vs[param.name])
-	}
-	slices.Sort(words)
-	for _, word := range slices.Compact(words) {
-		if name, err := cleanPath(word, p.server.config.WorkspacePath); err == nil && word != "" {
-			if err := files.checkFresh(name); err != nil {
-				return err
-			}
+	for _, name := range named {
+		if err := files.checkFresh(name); err != nil {
+			return err
 		}
 	}
 	for _, param := range p.params {
@@ -90,14 +87,14 @@ func (p *program) checkFiles(vs values, args []string) error {
 }
 
 // ending says what went wrong with a run, or nothing.
-func (p *program) ending(result runner.Result, err error) string {
+func ending(result runner.Result, err error, limits runner.Limits) string {
 	switch {
 	case err != nil:
 		return "the tool's sandbox failed: " + err.Error()
 	case len(result.Violations) > 0:
 		return "the run is blocked: " + result.Violations[0].Error()
 	case result.Limit == runner.LimitTime:
-		return fmt.Sprintf("stopped at the tool's time limit of %s", p.timeout)
+		return fmt.Sprintf("stopped at the tool's time limit of %s", limits.Time)
 	case result.Limit != "":
 		return fmt.Sprintf("stopped at the %s limit", result.Limit)
 	case result.Status != 0:

@@ -69,12 +69,12 @@ func (q *search) walk(ctx context.Context, name string, kind fs.FileMode) error 
 	}
 	for _, entry := range entries {
 		if entry.Name() != ".git" {
-			if err := cmp.Or(ctx.Err(), q.walk(ctx, path.Join(name, entry.Name()), entry.Type())); err != nil {
+			if err := q.walk(ctx, path.Join(name, entry.Name()), entry.Type()); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (q *search) file(ctx context.Context, name string) error {
@@ -96,7 +96,7 @@ func (q *search) file(ctx context.Context, name string) error {
 		fmt.Fprintf(&q.out, "%s:%d:%s\n", printable(name), number, shorten(line, maxMatchLine))
 		if !matched {
 			matched = true
-			q.files.glimpse(name, stamp{name, info, sha256.Sum256(data)})
+			q.files.rememberExcerpt(name, stamp{name, info, sha256.Sum256(data)})
 		}
 	}
 	return ctx.Err()

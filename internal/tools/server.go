@@ -97,12 +97,13 @@ type Server struct {
 	cancel context.CancelFunc
 	offers map[string]action
 
-	turn   sync.Mutex // held for the whole of a call; guards what follows
-	files  *files
-	change []fileDiff
-	review *Review
-	used   bool
-	spare  *runner.Spare
+	turn      sync.Mutex // held for the whole of a call; guards what follows
+	files     *files
+	change    []fileDiff
+	changeErr error // why there is no change to show
+	review    *Review
+	used      bool
+	spare     *runner.Spare
 }
 
 // action carries out a call, and may add to its record.
@@ -112,7 +113,8 @@ type action func(context.Context, *Call) (output string, err error)
 // or it is closed.
 func New(ctx context.Context, config Config) (*Server, error) {
 	config.Sandbox.Listen, config.Sandbox.OutboxSize = false, 0
-	s := &Server{config: config, offers: map[string]action{}, files: &files{root: config.Sandbox.Workspace.Root(), shown: map[string]stamp{}}}
+	s := &Server{config: config, offers: map[string]action{}}
+	s.files = &files{root: config.Sandbox.Workspace.Root(), path: config.WorkspacePath, writable: config.Overlay, shown: map[string]stamp{}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "fumehood", Version: formatVersion}, nil)
 	offer := func(name, description string, ps params, do action) {
 		s.offers[name] = do
@@ -130,9 +132,7 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		}
 		offer(t.name, t.description, t.params, p.call)
 	}
-	if err := s.loadChange(ctx); err != nil {
-		return nil, fmt.Errorf("finding the change under review: %w", err)
-	}
+	s.change, s.changeErr = s.loadChange(ctx)
 	server.AddReceivingMiddleware(s.catchUnknownTools)
 	// Replies are event streams, whose keep-alives carry a client through a long call.
 	s.Handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },

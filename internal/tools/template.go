@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 )
@@ -40,8 +39,8 @@ func (t template) literal() (text string, ok bool) {
 // than an argument.
 func (d *document) command(f field, ps params, wasm bool) []template {
 	var command []template
-	interpreter, scriptNext := "", false
-	for i, item := range d.items(f, "[go, vet, ./...], because no shell splits it") {
+	items := d.items(f, "[go, vet, ./...], because no shell splits it")
+	for i, item := range items {
 		arg := d.template(item, ps)
 		command = append(command, arg)
 		text, fixed := arg.literal()
@@ -54,48 +53,37 @@ func (d *document) command(f field, ps params, wasm bool) []template {
 			d.fail(item, "an argument cannot hold a NUL character")
 		case before == "-" || before == "--":
 			d.fail(item, "the parameter %s would name an option; make it an enum", arg[free].param.name)
-		case free >= 0 && (scriptNext || takesScript(interpreter, before)):
-			d.fail(item, `the parameter %s would be run as code by %s; pass it as an argument, as in [sh, -c, 'wc -l "$1"', sh, "{%[1]s}"]`,
-				arg[free].param.name, interpreter)
-		case takesScript(interpreter, text):
-			scriptNext = true
-		case scriptNext && !isShellOption(text):
-			interpreter, scriptNext = "", false
-		case scriptOptions(text) != "":
-			interpreter = text
+		}
+	}
+	for _, vs := range ps.samples() {
+		if err := refuseCode(command, vs); err != nil {
+			d.fail(f, `%v; pass it as an argument, as in [sh, -c, 'wc -l "$1"', sh, "{file}"]`, err)
 		}
 	}
 	return command
 }
 
-// scriptOptions returns the letters of the options with which a well-known
-// interpreter takes its program from an argument.
-func scriptOptions(program string) string {
-	switch strings.TrimRight(path.Base(program), "0123456789.") {
-	case "sh", "ash", "bash", "dash", "ksh", "zsh", "fish", "python":
-		return "c"
-	case "node", "nodejs":
-		return "ep"
-	case "perl", "ruby":
-		return "eE"
+// samples returns calls in which each value of each enum and boolean occurs.
+// Not every combination does, so a call is checked again.
+func (ps params) samples() (calls []values) {
+	count := 2
+	for _, p := range ps {
+		count = max(count, len(p.values))
 	}
-	return ""
-}
-
-func takesScript(interpreter, arg string) bool {
-	if interpreter == "" || !strings.HasPrefix(arg, "-") {
-		return false
+	for i := range count {
+		vs := values{}
+		for _, p := range ps {
+			choices := p.values
+			if p.kind == booleanKind {
+				choices = []string{"true", "false"}
+			} else if len(choices) == 0 {
+				choices = []string{"1"}
+			}
+			vs[p.name] = choices[i%len(choices)]
+		}
+		calls = append(calls, vs)
 	}
-	if long, ok := strings.CutPrefix(arg, "--"); ok {
-		name, _, _ := strings.Cut(long, "=")
-		return name == "eval" || name == "print" || name == "command"
-	}
-	return strings.ContainsAny(arg, scriptOptions(interpreter))
-}
-
-// isShellOption reports whether arg can stand between a shell's -c and its script.
-func isShellOption(arg string) bool {
-	return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") || arg == "pipefail" || arg == "errexit" || arg == "nounset"
+	return calls
 }
 
 // template splits an argument at each {name}. ${name} is left to a script,
@@ -133,10 +121,7 @@ func (d *document) template(f field, ps params) template {
 func expand(command []template, vs values) ([]string, error) {
 	var argv []string
 	for _, t := range command {
-		if len(t) == 1 && t[0].param != nil && t[0].param.flag != "" {
-			if vs[t[0].param.name] == "true" {
-				argv = append(argv, t[0].param.flag)
-			}
+		if t.isOff(vs) {
 			continue
 		}
 		arg, err := t.expand(vs)
@@ -145,10 +130,17 @@ func expand(command []template, vs values) ([]string, error) {
 		}
 		argv = append(argv, arg)
 	}
-	return argv, nil
+	return argv, refuseCode(command, vs)
 }
 
+func (t template) isFlag() bool { return len(t) == 1 && t[0].param != nil && t[0].param.flag != "" }
+
+func (t template) isOff(vs values) bool { return t.isFlag() && vs[t[0].param.name] != "true" }
+
 func (t template) expand(vs values) (string, error) {
+	if t.isFlag() {
+		return t[0].param.flag, nil
+	}
 	arg := ""
 	for _, p := range t {
 		if p.param == nil {
