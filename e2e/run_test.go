@@ -59,7 +59,7 @@ func TestTheAgentCannotCommandTheRunner(t *testing.T) {
 func TestAHostileOutboxIsOnlyRead(t *testing.T) {
 	l, secret, dir := newLocal(t, oneFile), testkit.Secret(), t.TempDir()
 	testkit.WriteFiles(t, dir, map[string]string{"key": secret})
-	result := l.run(0, `cd $FUMEHOOD_OUTBOX; ln -s `+dir+`/key review.md; mkfifo findings.json files/pipe; ln -s `+dir+` files/dir`)
+	result := l.run(125, `cd $FUMEHOOD_OUTBOX; ln -s `+dir+`/key review.md; mkfifo findings.json files/pipe; ln -s `+dir+` files/dir`)
 	testkit.Contains(t, result.Stderr, "left out review.md", "left out findings.json", "left out files/pipe", "left out files/dir")
 	testkit.Lacks(t, result.Output()+testkit.ReadTree(t, l.out), secret)
 	testkit.Contains(t, l.run(124, `yes | head -c 2000000 >$FUMEHOOD_OUTBOX/review.md`).Stderr, "1 MiB")

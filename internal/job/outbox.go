@@ -39,16 +39,36 @@ func (j *job) checkOutbox(ctx context.Context) error {
 	if j.review, err = j.recorded(j.checker().Check(ctx, source)); err != nil {
 		return err
 	}
-	if err := cmp.Or(j.mapLines(ctx), j.review.Save(j.resultDir)); err != nil {
+	if err := j.mapLines(ctx); err != nil {
+		return err
+	}
+	if err := j.saveReview(ctx); err != nil {
 		return err
 	}
 	if err := cmp.Or(j.cancelled.stop(j.ended.Status), j.commandFailure()); err != nil {
 		return err
 	}
+	if err := j.review.Lost(); err != nil {
+		return failed(statusCannotRun, "%w", err)
+	}
 	if j.transcript != nil && j.review.Empty() {
 		return &stop{audit.NoReview, statusCannotRun, cmp.Or(whyNone, agents.ErrNoReview)}
 	}
 	return nil
+}
+
+// saveReview leaves nothing of a run that is blocked, be it before or after.
+func (j *job) saveReview(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	j.atExit(func() error {
+		if j.report.Outcome != audit.Blocked {
+			return nil
+		}
+		return j.review.Discard(j.resultDir)
+	})
+	return j.review.Save(j.resultDir)
 }
 
 func (j *job) commandFailure() error {

@@ -29,6 +29,7 @@ type inspection struct {
 	passed    map[string]bool // every form of every text, for the cross-check
 	order     []string
 	err       error
+	lost      error // see Review.Lost
 }
 
 func (c Checker) newInspection(ctx context.Context) *inspection {

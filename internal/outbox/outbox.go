@@ -6,6 +6,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -95,7 +96,11 @@ func (c Checker) CheckSaved(ctx context.Context, dir string) (*Review, error) {
 		return nil, fmt.Errorf("reading the result directory: %w", err)
 	}
 	defer root.Close()
-	return c.check(ctx, Source{Outbox: root}, false)
+	review, err := c.check(ctx, Source{Outbox: root}, false)
+	if err != nil {
+		return nil, err
+	}
+	return review, review.lost
 }
 
 func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Review, error) {
@@ -104,6 +109,7 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 	if err != nil {
 		return nil, err
 	}
+	strays := len(in.omissions)
 	text, findings := []string{left.review}, in.parseFindings(left.findings)
 	for _, draft := range src.Drafts {
 		text, findings = append(text, draft.Body), append(findings, draft.Findings...)
@@ -112,6 +118,10 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 	review := &Review{checker: c}
 	review.text = in.text(text, src.Answer)
 	review.findings = in.findings(findings, src.Workspace)
+	if written := strings.TrimSpace(left.review) != "" || len(in.omissions) > strays; written && review.Empty() {
+		review.lost = nothingLeft(in.omissions[strays:])
+	}
+	review.lost = cmp.Or(in.lost, review.lost)
 	review.artifacts = in.artifacts(src.Outbox, left.filesDir)
 	review.patch = in.redact(PatchFile, string(src.Patch))
 	if err := in.finish(); err != nil {
@@ -119,6 +129,15 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 	}
 	review.masks, review.omissions = in.masks, in.omissions
 	return review, nil
+}
+
+// nothingLeft is the error for a review that was written, and lost on the way.
+func nothingLeft(omissions []Omission) error {
+	why := reviewFile + " has only comments or invisible characters"
+	if len(omissions) > 0 {
+		why = fmt.Sprintf("%s: %s", omissions[0].What, omissions[0].Why)
+	}
+	return fmt.Errorf("nothing of the review can be shown (%s); correct what the command writes", why)
 }
 
 // text makes one text of the parts that differ, or else of the fallback.

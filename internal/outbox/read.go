@@ -11,6 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/fumehood/fumehood/internal/textfile"
 )
 
@@ -75,16 +78,22 @@ func (in *inspection) readText(root *os.Root, name string) string {
 		in.fail(&TooLarge{What: name, Limit: "1 MiB"})
 	case err != nil:
 		in.omit(name, "%v", err)
+		in.lost = fmt.Errorf("%s cannot be read, so nothing was published: %w; write it as a plain file", name, err)
 	}
 	in.screen(name, raw)
-	text, err := textfile.Decode(raw)
-	if err != nil { // a stray byte, as from `head -c`, does not cost the review
-		text, err = textfile.Decode(bytes.ToValidUTF8(raw, []byte("\ufffd")))
+	return decode(raw)
+}
+
+// decode gives text for any bytes: a stray one, as from `head -c` or a binary
+// file, does not cost the review.
+func decode(raw []byte) string {
+	if wide := 4*bytes.Count(raw, []byte{0}) > len(raw); wide {
+		if text, err := textfile.Decode(raw); err == nil {
+			return string(text)
+		}
 	}
-	if err != nil {
-		in.omit(name, "%v", err)
-	}
-	return string(text)
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw) // it replaces what is invalid
+	return strings.ReplaceAll(string(text), "\x00", "")
 }
 
 // open opens a file or directory that is no link, and never waits on a FIFO.

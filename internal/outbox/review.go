@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +25,7 @@ type Review struct {
 	patch     redact.Text
 	masks     []Mask
 	omissions []Omission
+	lost      error
 }
 
 // Mask tells of one secret that was masked.
@@ -41,6 +44,10 @@ type Omission struct {
 
 // Empty reports whether there is nothing to post: no text and no finding.
 func (r *Review) Empty() bool { return r.text.String() == "" && len(r.findings) == 0 }
+
+// Lost says why a review that the agent wrote cannot be read, or is nil. What
+// is left of such a review may be saved, but must not pass for the whole.
+func (r *Review) Lost() error { return r.lost }
 
 // Text returns the review's text, without the findings.
 func (r *Review) Text() redact.Text { return r.text }
@@ -104,6 +111,14 @@ func (r *Review) Save(dir string) error {
 		return fmt.Errorf("saving the review: %w", err)
 	}
 	return nil
+}
+
+// Discard removes from dir what Save wrote.
+func (r *Review) Discard(dir string) (err error) {
+	for _, name := range []string{reviewFile, findingsFile, filesDir, PatchFile} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	return err
 }
 
 func (r *Review) save(dir string) error {

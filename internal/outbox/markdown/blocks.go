@@ -16,7 +16,7 @@ func (w *writer) blocks(parent ast.Node, depth int, tight bool) string {
 	}
 	var out strings.Builder
 	for n := parent.FirstChild(); n != nil && !w.overflowed(); n = n.NextSibling() {
-		block := w.block(n, depth)
+		block := w.quoteCommands(w.block(n, depth))
 		if block == "" {
 			continue
 		}
@@ -62,6 +62,8 @@ func (w *writer) block(n ast.Node, depth int) string {
 		}
 		return w.prose(fromHTML(raw), inParagraph)
 	case *ast.Blockquote:
+		w.quotes++
+		defer func() { w.quotes-- }()
 		return w.indent(w.blocks(n, depth+1, false), "> ", "> ")
 	case *ast.List:
 		return w.list(n, depth)
@@ -76,8 +78,8 @@ func (w *writer) code(language, code string) string {
 	if masked, changed := w.show(strings.TrimSuffix(withoutInvisible(code), "\n")); changed {
 		code = masked
 	}
-	if language == "suggestion" && strings.Contains(code, "[REDACTED:") {
-		language = "" // one click would commit the mask
+	if language == "suggestion" && (strings.Contains(code, "[REDACTED:") || HasCommand(code)) {
+		language = "" // one click would commit the mask, or the marks of a quotation
 	}
 	return CodeBlock(language, code)
 }

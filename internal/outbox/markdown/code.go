@@ -89,12 +89,15 @@ func spellOut(text string, match func(rune) bool) string {
 	return out.String()
 }
 
-// isControl reports whether r could drive a terminal on which a review is printed.
-func isControl(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+// isControl reports whether r could drive a terminal on which a review is
+// printed, or begin a line for some readers and not for others.
+func isControl(r rune) bool {
+	return unicode.IsControl(r) && r != '\n' && r != '\t' || r == '\u2028' || r == '\u2029'
+}
 
 func isInvisible(r rune) bool {
 	return isControl(r) || r > unicode.MaxASCII &&
-		unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+		unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 func isAlphanumeric(r rune) bool {

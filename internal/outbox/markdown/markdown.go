@@ -29,14 +29,14 @@ var sharedParser = sync.OnceValue(func() parser.Parser {
 })
 
 // Rewrite returns source with no image, HTML, hidden text, mention, reference
-// to another repository, or live link that links does not allow.
+// to another repository, bot's command, or live link that links does not allow.
 //
 // If mask is not nil, it gets the shown text of each block; a block whose text
 // it changes is replaced by that text.
 func Rewrite(source string, links Links, mask func(shown string) string) Document {
 	w := &writer{source: []byte(source), links: links, mask: mask, room: 4*len(source) + 64<<10}
 	if code, ok := soleCodeBlock(source); ok {
-		return w.document(w.code("", code))
+		return w.document(w.quoteCommands(w.code("", code)))
 	}
 	if !tooIntricate(source) {
 		if out := w.blocks(sharedParser().Parse(text.NewReader(w.source)), 0, false); !w.overflowed() {
@@ -44,7 +44,7 @@ func Rewrite(source string, links Links, mask func(shown string) string) Documen
 		}
 	}
 	w.shown.Reset()
-	return w.document(w.code("", source))
+	return w.document(w.quoteCommands(w.code("", source)))
 }
 
 // writer holds the state of one Rewrite.
@@ -53,6 +53,7 @@ type writer struct {
 	links  Links
 	mask   func(string) string
 	shown  strings.Builder
+	quotes int // how many are open
 	room   int // bytes left for what a short source can repeat: link targets and indentation
 }
 
@@ -72,9 +73,16 @@ func (w *writer) show(shown string) (masked string, changed bool) {
 	return masked, masked != shown
 }
 
-// soleCodeBlock recognises what CodeBlock wrote, which needs no parsing
-// however intricate its content.
+// soleCodeBlock recognises what CodeBlock wrote, also in a quotation, which
+// needs no parsing however intricate its content.
 func soleCodeBlock(source string) (code string, ok bool) {
+	if quoted, ok := strings.CutPrefix(source, "> "); ok {
+		plain := strings.NewReplacer("\n> ", "\n", "\n>", "\n").Replace(quoted)
+		if !HasCommand(plain) || strings.Count(source, "\n") != strings.Count(source, "\n>") {
+			return "", false
+		}
+		source = plain
+	}
 	first, last := strings.IndexByte(source, '\n'), strings.LastIndexByte(source, '\n')
 	if first < 0 || source[0] != '`' {
 		return "", false
