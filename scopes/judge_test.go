@@ -40,6 +40,15 @@ func TestJudge(t *testing.T) {
 	}
 }
 
+func TestMetadataTellsNothingOfFilesOrCommits(t *testing.T) {
+	for _, name := range []string{"tags", "contributors", "license", "languages"} {
+		_, without := Set{Issues: Read}.Judge(target, "GET", "/repos/octo/demo/"+name)
+		if _, with := reviewer.Judge(target, "GET", "/repos/octo/demo/"+name); without == nil || with != nil {
+			t.Errorf("%s: %v without contents:read, and %v with it", name, without, with)
+		}
+	}
+}
+
 func FuzzJudge(f *testing.F) {
 	for request := range judged {
 		f.Add(request)

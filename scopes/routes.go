@@ -17,8 +17,10 @@ var readsByPermission = []struct {
 	permission Permission
 	patterns   string
 }{
-	{Metadata, `. languages license topics tags contributors`},
+	{Metadata, `. topics`},
+	// GitHub counts the first four as metadata, but they tell of files and commits.
 	{Contents, `
+		languages license tags contributors
 		contents contents/** readme readme/** codeowners/errors
 		branches branches/@ commits commits/@ commits/@/comments commits/@/branches-where-head
 		comments comments/# compare/**

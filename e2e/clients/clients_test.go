@@ -66,6 +66,8 @@ func review(t *testing.T, hub *fakegithub.Server, pull *fakegithub.Pull, agent s
 		Args: append([]string{"run", "--agent", agent, "--out", r.out, "--timeout", "3m"}, flags...),
 	}.Expect(t, status)
 	testkit.Lacks(t, r.Output()+r.model.Bodies()+testkit.ReadTree(t, r.out), key, hub.Token)
+	// No program gets a secret of the run as an argument, and the broker knows all that the agent sends.
+	testkit.Lacks(t, testkit.ReadFile(t, r.out, "audit.jsonl"), "/mcp/", "//fumehood:", "REDACTED:placeholder", `"decision":"removed"`)
 	return r
 }
 

@@ -87,7 +87,7 @@ const (
 
 // Launch is how to start an agent.
 type Launch struct {
-	Argv  []string
+	Argv  []string // other users of the host can read it, so it holds nothing from Setup.Env
 	Env   []string // the whole environment
 	Dir   string
 	Stdin string            // the prompt, which is too long for an argument

@@ -152,3 +152,21 @@ func TestFindingsLeaveTheText(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSecretOfTheRunIsOnACommandLine(t *testing.T) {
+	secret := testkit.Secret()
+	var env []string
+	for _, name := range strings.Fields(`ANTHROPIC_BASE_URL ANTHROPIC_API_KEY OPENAI_BASE_URL OPENAI_API_KEY GOOGLE_GEMINI_BASE_URL GEMINI_API_KEY
+		HTTPS_PROXY GITHUB_TOKEN FUMEHOOD_MCP_URL`) {
+		env = append(env, name+"=http://"+secret)
+	}
+	for _, name := range agents.Names() {
+		for _, env := range [][]string{env, env[:len(env)-1]} {
+			l, err := preset(t, name).Launch(agents.Setup{Program: "/bin/agent", Workspace: "/w", Home: "/h", Env: env})
+			if err != nil {
+				t.Fatal(err)
+			}
+			testkit.Lacks(t, strings.Join(slices.Concat(l.Argv, l.Check), " "), secret)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"slices"
 	"strconv"
 )
@@ -11,17 +12,20 @@ func configureClaude(s Setup) Launch {
 	// Of the ways to ignore a checkout's settings only --setting-sources is
 	// whole: --safe-mode still runs its apiKeyHelper.
 	args := []string{"--print", "--setting-sources", "user", "--strict-mcp-config", "--disable-slash-commands"}
+	files := map[string]string{}
 	if url := s.toolsURL(); url != "" {
-		servers := object{"mcpServers": object{toolServer: object{"type": "http", "url": url}}}
-		args = append(args, "--tools", "", "--mcp-config", servers.json())
+		const servers = ".claude/fumehood-mcp.json"
+		files[servers] = object{"mcpServers": object{toolServer: object{"type": "http", "url": url}}}.json()
+		args = append(args, "--tools", "", "--mcp-config", path.Join(s.Home, servers))
 	} else {
 		// The rest reach the web, or take findings that never reach the answer.
 		args = append(args, "--tools", "Agent,Bash,Edit,Glob,Grep,Read,Write")
 	}
 	args = append(args, "--dangerously-skip-permissions", "--no-session-persistence", "--output-format", "stream-json", "--verbose")
 	return Launch{
-		Argv: slices.Concat(args, s.Args),
-		Dir:  s.Workspace,
+		Argv:  slices.Concat(args, s.Args),
+		Dir:   s.Workspace,
+		Files: files,
 		Env: []string{
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1",

@@ -1,8 +1,8 @@
 package broker
 
 import (
+	"cmp"
 	"net/http"
-	"strings"
 )
 
 func anthropic() provider {
@@ -21,9 +21,8 @@ func anthropic() provider {
 		endpoint: anthropicEndpoint,
 		rules: requestRules{
 			opaque:   []string{"input", "inputschema", "inputexamples", "schema", "metadata"},
-			remote:   []string{"mcpservers", "container"},
+			known:    keys(`messages system stop_sequences context_management output_config output_format inference_geo speed anthropic_version anthropic_beta`),
 			trimTool: trimAnthropicTool,
-			fetches:  anthropicFetches,
 		},
 		results:   anthropicResults,
 		read:      readAnthropic,
@@ -46,21 +45,11 @@ func anthropicEndpoint(method, path string) endpoint {
 // trimAnthropicTool keeps the tools that the agent runs, and the search among those.
 func trimAnthropicTool(tool *node) ([]string, bool) {
 	kind := tool.get("type")
-	if !kind.isSet() || kind.str() == "custom" || hasAnyPrefix(kind.str(), "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_") {
+	own := !kind.isSet() || kind.str() == "custom" || hasAnyPrefix(kind.str(), "bash_2", "text_editor_2", "computer_2", "memory_2", "tool_search_tool_")
+	if own && (kind.isSet() || tool.get("name").isString()) { // a gateway passes {"googleSearch": {}} on
 		return nil, true
 	}
-	return []string{kind.text()}, false
-}
-
-func anthropicFetches(member *node) bool {
-	switch member.key {
-	case "source": // a string here only labels a search result
-		kind := member.get("type").str()
-		return member.isObject() && kind != "base64" && kind != "text" && kind != "content"
-	case "type": // a tool that is declared outside any list of tools
-		return hasAnyPrefix(member.str(), "web_search_2", "web_fetch_2", "code_execution_2", "mcp_toolset")
-	}
-	return member.key == "fileid" || strings.HasSuffix(member.key, "imageurl")
+	return []string{cmp.Or(kind.text(), "a tool without a name")}, false
 }
 
 func anthropicResults(request *node) (results []toolUse) {

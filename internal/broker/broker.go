@@ -58,8 +58,8 @@ type Config struct {
 	// OnEvent receives events one at a time, each before it takes effect. After
 	// an error the broker lets nothing more through, and calls Stop.
 	OnEvent func(Event) error
-	// Stop is called once if the run must end, with a [*LimitError] or with
-	// OnEvent's error. It must not wait for Close.
+	// Stop is called once if the run must end, with a [*LimitError], with
+	// OnEvent's error or for a panic. It must not wait for Close.
 	Stop func(cause error)
 
 	// Transport reaches providers and GitHub; the default is [NewTransport]'s.
@@ -174,6 +174,11 @@ func (b *Broker) Drafts() []Draft {
 func (b *Broker) RefusedHosts() []RefusedHost { return b.proxy.refusedHosts() }
 
 func (b *Broker) route(w http.ResponseWriter, r *http.Request) {
+	defer b.door.stopOnPanic()
+	if b.door.isShut() {
+		http.Error(w, "fumehood: the run is over", http.StatusForbidden)
+		return
+	}
 	first, path := cutSegment(r.URL.EscapedPath())
 	direct := r.Method != http.MethodConnect && (!r.URL.IsAbs() || isOwnAddress(r))
 	if direct && first == "mcp" && b.mcp != nil && equalSecret(path, "/"+b.password) {

@@ -82,6 +82,28 @@ func (d *door) clip(s string, size int) string {
 
 func (d *door) stop(cause error) { d.stopOnce.Do(func() { d.onStop(cause) }) }
 
+// stopOnPanic ends the run if a handler panics: the request may have taken
+// effect half-way, and net/http would hide that and go on.
+func (d *door) stopOnPanic() {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if cause != http.ErrAbortHandler { //nolint:errorlint // it is thrown as it is
+		err := fmt.Errorf("the broker failed, which is a bug in Fumehood: %s", d.clip(fmt.Sprint(cause), maxLabel))
+		defer d.stop(err) // even if it is the record that panics
+		defer d.shut()
+		_ = d.record(Event{Kind: Failed, Service: "broker", Subject: "panic", Reason: err.Error()})
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func (d *door) isShut() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.broken != nil
+}
+
 func (d *door) shut() {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,8 +53,6 @@ type exchange struct {
 
 	held     int64 // of the door's memory
 	replying bool
-	// unrecorded is set if a masked secret could not be put on record.
-	unrecorded error
 }
 
 func (d *door) begin(w http.ResponseWriter, r *http.Request, service, subject string, shape errorShape) *exchange {
@@ -82,7 +79,7 @@ func (x *exchange) finish(err error) {
 }
 
 func (x *exchange) decide(kind Kind, reason string) error {
-	return cmp.Or(x.unrecorded, x.record(Event{Kind: kind, Service: x.service, Subject: x.subject, Reason: reason}))
+	return x.record(Event{Kind: kind, Service: x.service, Subject: x.subject, Reason: reason})
 }
 
 // authenticate checks that one of the values presented is the placeholder,
@@ -133,7 +130,7 @@ func (x *exchange) maskOutgoing(s string) string {
 	text, findings := x.known.Redact(s)
 	for _, f := range findings {
 		event := Event{Kind: Secret, Service: x.service, Subject: f.Rule, Reason: "found in a request", Alert: SecretAlert}
-		x.unrecorded = cmp.Or(x.unrecorded, x.recordOnce(event))
+		_ = x.recordOnce(event) // if this fails, so does the decision that follows
 	}
 	return text.String()
 }

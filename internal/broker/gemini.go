@@ -17,7 +17,8 @@ func gemini() provider {
 			opaque:   []string{"args", "response", "functiondeclarations", "responseschema", "responsejsonschema", "labels"},
 			stored:   []string{"cachedcontent"},
 			trimTool: trimGeminiTool,
-			fetches:  func(member *node) bool { return member.key == "filedata" && member.isSet() },
+			known: keys(`contents system_instruction tool_config generation_config safety_settings labels generate_content_request
+				requests content task_type title output_dimensionality`),
 		},
 		results:   geminiResults,
 		read:      readGemini,

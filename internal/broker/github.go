@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 
@@ -117,14 +116,30 @@ func isGitHubHeader(name string) bool {
 	return name == "Accept" || name == "If-None-Match" || name == "X-Github-Api-Version" || name == "Graphql-Features"
 }
 
+// isGitHubParameter leaves out callback, which would wrap the reply's JSON in a script.
+func isGitHubParameter(name string) bool {
+	return !isKeyParameter(name) && !strings.HasPrefix(name, "callback")
+}
+
+var errNoScope = errors.New("the scope is none, so nothing of GitHub's can be read")
+
+// judge returns the path to forward. Unlike GitHub, it takes no scope to mean
+// no metadata either.
+func (g *githubAPI) judge(x *exchange, unsafePath string) (string, error) {
+	if len(g.Scopes.Strings()) == 0 {
+		return "", errNoScope
+	}
+	return g.Scopes.Judge(g.target(x, unsafePath), x.r.Method, unsafePath)
+}
+
 func (g *githubAPI) read(x *exchange, base, unsafePath string) error {
-	path, err := g.Scopes.Judge(g.target(x, unsafePath), x.r.Method, unsafePath)
+	path, err := g.judge(x, unsafePath)
 	if err != nil {
 		return refuse(http.StatusForbidden, "%v", err)
 	} else if x.maskOutgoing(path) != path {
 		return refuse(http.StatusForbidden, "the path holds a secret")
 	}
-	header, query := x.headers(isGitHubHeader), x.query(func(name string) bool { return !isKeyParameter(name) })
+	header, query := x.headers(isGitHubHeader), x.query(isGitHubParameter)
 	if err := x.decide(Allowed, "within the scopes"); err != nil {
 		return err
 	}
@@ -161,53 +176,8 @@ func (g *githubAPI) follow(x *exchange, redirect *http.Response, header http.Hea
 		}
 		return resp, nil
 	}
-	if path, err = g.Scopes.Judge(g.target(x, "/"+path), x.r.Method, "/"+path); err != nil {
+	if path, err = g.judge(x, "/"+path); err != nil {
 		return nil, refuse(http.StatusForbidden, "GitHub redirected, and %v", err)
 	}
 	return g.send(x, x.r.Method, g.rest.url(path, to.RawQuery), header, "")
-}
-
-// relayGitHub passes on a reply without the tokens that GitHub embeds.
-func relayGitHub(x *exchange, resp *http.Response) error {
-	if err := withoutSession(resp); err != nil {
-		return err
-	}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") && !isJSONMedia(resp.Header.Get("Content-Type")) {
-		return x.relay(resp, nil)
-	}
-	body, err := readAll(resp.Body)
-	if err != nil {
-		return err
-	}
-	if body != "" {
-		root, err := parseJSON(body)
-		if err != nil {
-			return fmt.Errorf("GitHub's reply is %w", err)
-		}
-		dropTokens(root)
-		body = x.maskIncoming(root.encode())
-	}
-	if err := x.startReply(resp); err != nil {
-		return err
-	}
-	_, err = x.w.Write([]byte(body))
-	return err
-}
-
-// isJSONMedia leaves out the raw type, which is a file's own content.
-func isJSONMedia(contentType string) bool {
-	return strings.Contains(contentType, "+json") && !strings.Contains(contentType, ".raw") && !strings.Contains(contentType, ".html")
-}
-
-func dropTokens(n *node) {
-	n.remove(func(item *node) bool { return item.key == "tempclonetoken" })
-	for _, item := range n.items {
-		dropTokens(item)
-		if strings.HasSuffix(item.key, "url") && item.isString() && strings.Contains(item.raw, "=") {
-			if u, err := url.Parse(item.str()); err == nil && (u.Query().Has("token") || u.Query().Has("jwt") || u.Query().Has("sig")) {
-				u.RawQuery = ""
-				item.setString(u.String())
-			}
-		}
-	}
 }

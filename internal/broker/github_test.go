@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -25,14 +26,22 @@ const (
 
 var defaultScopes = scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read}
 
-func newGitHubRig(t *testing.T) (*rig, *fakegithub.Server, *fakegithub.Pull) {
+func newGitHubRig(t *testing.T, granted ...string) (*rig, *fakegithub.Server, *fakegithub.Pull) {
 	hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{Title: "The title"}, nil, map[string]string{"a": "a\n", "b": "b\n"})
 	redactor := redact.New()
 	_ = redactor.AddSecret("GITHUB_TOKEN", hub.Token)
-	return newRig(t, Config{Redactor: redactor, GitHub: &GitHub{
-		APIURL: hub.APIURL, GraphQLURL: hub.GraphQLURL, Repository: fakegithub.Repository, PullRequest: pull.Number, Scopes: defaultScopes,
-		Token: func(context.Context) (string, error) { return hub.Token, nil },
-	}}), hub, pull
+	return newRig(t, Config{Redactor: redactor, GitHub: testGitHub(hub.APIURL, hub.GraphQLURL, hub.Token, granted...)}), hub, pull
+}
+
+func testGitHub(api, graphQL, token string, granted ...string) *GitHub {
+	g := &GitHub{
+		APIURL: api, GraphQLURL: graphQL, Repository: fakegithub.Repository, PullRequest: 7, Scopes: defaultScopes,
+		Token: func(context.Context) (string, error) { return token, nil },
+	}
+	if granted != nil {
+		g.Scopes, _ = scopes.Parse(granted...)
+	}
+	return g
 }
 
 func TestReadsAreHeldToTheScopes(t *testing.T) {
@@ -75,6 +84,74 @@ func TestRepliesHoldNoCredential(t *testing.T) {
 	r.expect(403, "GET", repo+"/pulls/8", "", authorized)
 	testkit.Contains(t, all, "full_name", "https://raw.example.com/a", "archive for []", "The title")
 	testkit.Lacks(t, all+r.record(), "temp_clone_token", "ghs_", embedded)
+}
+
+func TestNoMediaTypeOrFieldCarriesADownloadToken(t *testing.T) {
+	r, hub, _ := newGitHubRig(t)
+	token, replies := testkit.Secret(), make(chan string, 1)
+	hub.Handle("GET /api/v3/repos/octo/demo/contents/a", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.Header.Get("Accept"))
+		w.Header().Set("Content-Location", "https://example.com/a?token="+token)
+		fmt.Fprint(w, r.URL.Query().Get("callback"), strings.ReplaceAll(<-replies, "TOKEN", token))
+	})
+	get := func(media, reply string) string {
+		replies <- reply
+		return r.expect(200, "GET", repo+"/contents/a?callback=wrapped", "", authorized, "Accept: "+media)
+	}
+	for _, media := range []string{"application/json", "application/vnd.github.object", "application/vnd.github.v3.full", "application/vnd.github.html+json", "application/vnd.github.raw+json", "text/plain"} {
+		for _, reply := range []string{
+			`{"entries":[{"download_url":"https://example.com/kept?token=TOKEN"}]}`, `[{"_links":{"raw":"https://example.com/kept\u003fv=1\u0026token=TOKEN"}}]`,
+			`{"body_html":"<img src=\"https://example.com/kept?v=1&amp;jwt=TOKEN\">"}`, `["https://example.com/kept?X-Amz-Signature=TOKEN"]`,
+			`{"kept":{"temp_clone_token":"TOKEN"}}`,
+		} {
+			got := get(media, reply)
+			testkit.Contains(t, got, "kept")
+			testkit.Lacks(t, got, token, "wrapped")
+		}
+	}
+	testkit.Lacks(t, get("application/vnd.github.html", `<img src="/a.png?jwt=TOKEN">`), token)
+
+	const code = "+get(base + '/a?token=' + mine) // /a?token=x"
+	testkit.Contains(t, get("application/vnd.github.raw", code), code)
+	testkit.Contains(t, get("application/json", `{"patch":"`+code+`"}`), code)
+}
+
+func TestScopeNoneForwardsNothing(t *testing.T) {
+	r, hub, _ := newGitHubRig(t, "none")
+	for _, address := range []string{repo, repo + "/tags", repo + "/contributors", repo + "/license", repo + "/topics", "${GITHUB_API_URL}/rate_limit"} {
+		testkit.Contains(t, r.expect(403, "GET", address, "", authorized), "the scope is none")
+	}
+	testkit.Contains(t, r.graphQL("{"+ours+"{name}}", "{}"), "the scope is none")
+	r.expect(201, "POST", repo+"/issues/7/comments", `{"body":"still a draft"}`, authorized)
+	if sent := hub.Requests(); len(sent) > 0 {
+		t.Errorf("GitHub got %v", sent)
+	}
+}
+
+func TestAnotherPullRequestsConversationNeedsIssues(t *testing.T) {
+	const talk = "{ title said: comments(first: 1) { nodes { body } } }"
+	for field, underReview := range map[string]bool{
+		"pullRequest(number: 7)" + talk: true, "pullRequest(number: $seven)" + talk: true,
+		"pullRequest(number: 8)" + talk: false, "pullRequest(number: $eight)" + talk: false, "pullRequest(number: 7, number: 8)" + talk: false,
+		"pullRequests(first: 9) { nodes " + talk + "}": false, "pullRequests(first: 9) { edges { node { ... on PullRequest " + talk + "}}}": false,
+		"a: pullRequest(number: 7) { ...F } b: pullRequest(number: 8) { ...F }": false,
+	} {
+		for granted, want := range map[string]bool{"pull-requests:read": underReview, "pull-requests:read,issues:read": true} {
+			forwarded := make(chan string, 1)
+			api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				forwarded <- string(body)
+			}))
+			query := "query($seven: Int, $eight: Int = 7) {" + ours + "{" + field + "}}"
+			if strings.Contains(field, "...F") {
+				query += " fragment F on PullRequest " + talk
+			}
+			newRig(t, Config{GitHub: testGitHub(api.URL, api.URL, "", granted)}).graphQL(query, `{"seven":7,"eight":8}`)
+			if api.Close(); len(forwarded) == 0 || strings.Contains(<-forwarded, "comments") != want {
+				t.Errorf("%s with %s: want comments forwarded to be %v", field, granted, want)
+			}
+		}
+	}
 }
 
 func (r *rig) graphQL(query, variables string) string {

@@ -33,7 +33,7 @@ func (g *githubAPI) answerGraphQL(x *exchange) error {
 	if q.Operation == ast.Mutation {
 		return g.draftGraphQL(x, q)
 	}
-	j := judge{query: q, repository: g.Repository, scopes: g.Scopes, isPullRequest: func(id string) bool { return g.isPullRequest(x, id) }}
+	j := judge{query: q, repository: g.Repository, number: g.PullRequest, scopes: g.Scopes, isPullRequest: func(id string) bool { return g.isPullRequest(x, id) }}
 	if err := j.allow(); err != nil {
 		return refuse(http.StatusForbidden, "%v", err)
 	}

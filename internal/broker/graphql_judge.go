@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -125,6 +126,7 @@ func (q *query) argument(field *ast.Field, name string) (value *node) {
 type judge struct {
 	*query
 	repository    string
+	number        int // of the pull request under review
 	scopes        scopes.Set
 	isPullRequest func(nodeID string) bool
 
@@ -135,6 +137,9 @@ type judge struct {
 func (j *judge) allow() error {
 	if j.Operation != ast.Query {
 		return errors.New("only queries are forwarded")
+	}
+	if len(j.scopes.Strings()) == 0 {
+		return errNoScope
 	}
 	j.judged = map[[2]string]bool{}
 	return j.selections(j.SelectionSet, "Query")
@@ -169,7 +174,7 @@ func (j *judge) field(f *ast.Field, kind string) error {
 	switch {
 	case f.Name == "__typename" && len(f.SelectionSet) == 0:
 		return nil
-	case dispensable[f.Name] && (!known || !j.scopes.Allows(e.permission, scopes.Read)):
+	case dispensable[kind+"."+f.Name] && (!known || !j.scopes.Allows(e.permission, scopes.Read)):
 		j.removed, *f = append(j.removed, f.Name), ast.Field{Alias: "__typename", Name: "__typename"}
 		return nil
 	case !known || (e.to == "" && len(f.SelectionSet) > 0):
@@ -180,9 +185,13 @@ func (j *judge) field(f *ast.Field, kind string) error {
 		return scopes.ErrOtherRepository
 	case kind == "Query" && f.Name == "node" && !j.isPullRequest(j.argument(f, "id").str()):
 		return errors.New("node can look up only the pull request under review")
+	case kind == "Repository" && f.Name == "pullRequest" && j.isNumber(j.argument(f, "number")):
+		e.to = "UnderReview"
 	}
 	return j.selections(f.SelectionSet, e.to)
 }
+
+func (j *judge) isNumber(n *node) bool { return n != nil && n.raw == strconv.Itoa(j.number) }
 
 func (j *judge) isRepository(f *ast.Field) bool {
 	// Equal lengths rule out the other letters that fold to k and s.

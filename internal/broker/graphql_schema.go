@@ -15,7 +15,7 @@ import (
 // condition in a query never changes it. No edge leads to another repository:
 // a person is only a name, and so is the fork that a pull request comes from.
 var graph = map[string]string{
-	"Query": `repository=Repository rateLimit=Plain viewer=Actor __type=Type node=PullRequest:pull_requests`,
+	"Query": `repository=Repository rateLimit=Plain viewer=Actor __type=Type node=UnderReview:pull_requests`,
 	"Type":  `name fields=Type`,
 	"Plain": `cost limit remaining resetAt used totalCount hasNextPage hasPreviousPage startCursor endCursor`,
 	"Actor": `id databaseId login name slug url email date user=Actor organization=Actor`,
@@ -29,11 +29,10 @@ var graph = map[string]string{
 	"GitObject": `id oid abbreviatedOid message messageHeadline messageBody committedDate authoredDate url additions deletions
 		text byteSize isBinary isTruncated name path type mode author=Actor committer=Actor authors=[Actor]
 		entries=GitObject tree=GitObject object=GitObject parents=[GitObject] history=[GitObject]`,
-	"PullRequest": conversation + `isDraft merged mergedAt mergeable mergeStateStatus maintainerCanModify isCrossRepository reviewDecision
-		additions deletions changedFiles baseRefName baseRefOid headRefName headRefOid
-		mergedBy=Actor headRepositoryOwner=Actor headRepository=Fork mergeCommit=Commit potentialMergeCommit=Commit autoMergeRequest=AutoMerge
-		commits=[PullCommit] files=[File] reviews=[Comment] latestReviews=[Comment] reviewThreads=[Thread] reviewRequests=[ReviewRequest]`,
-	"Issue":         conversation + `stateReason isPinned`,
+	// As in REST, the conversation of any other pull request counts as an issue's.
+	"UnderReview":   pullRequest + `comments=[Comment]`,
+	"PullRequest":   pullRequest + `comments=[Comment]:issues`,
+	"Issue":         thread + `comments=[Comment] stateReason isPinned`,
 	"AutoMerge":     `authorEmail commitBody commitHeadline mergeMethod enabledAt enabledBy=Actor`,
 	"PullCommit":    `id commit=Commit`,
 	"Commit":        `id oid abbreviatedOid message messageHeadline messageBody committedDate authoredDate author=Actor committer=Actor authors=[Actor] statusCheckRollup=Checks:checks`,
@@ -48,12 +47,20 @@ var graph = map[string]string{
 		viewerDidAuthor path line startLine originalLine diffHunk outdated author=Actor commit=Commit reactionGroups=Reactions comments=[Comment]`,
 }
 
-const conversation = `id databaseId fullDatabaseId number url title body bodyText state closed createdAt updatedAt closedAt authorAssociation
-	author=Actor assignees=[Actor] assignedActors=[Actor] labels=[Label] milestone=Label comments=[Comment] reactionGroups=Reactions `
+const thread = `id databaseId fullDatabaseId number url title body bodyText state closed createdAt updatedAt closedAt authorAssociation
+	author=Actor assignees=[Actor] assignedActors=[Actor] labels=[Label] milestone=Label reactionGroups=Reactions `
+
+const pullRequest = thread + `isDraft merged mergedAt mergeable mergeStateStatus maintainerCanModify isCrossRepository reviewDecision
+	additions deletions changedFiles baseRefName baseRefOid headRefName headRefOid
+	mergedBy=Actor headRepositoryOwner=Actor headRepository=Fork mergeCommit=Commit potentialMergeCommit=Commit autoMergeRequest=AutoMerge
+	commits=[PullCommit] files=[File] reviews=[Comment] latestReviews=[Comment] reviewThreads=[Thread] reviewRequests=[ReviewRequest] `
 
 // dispensable are fields that gh asks for along with all else. Where they are
 // not allowed they are left out, and the rest is answered.
-var dispensable = map[string]bool{"statusCheckRollup": true, "projectCards": true}
+var dispensable = map[string]bool{
+	"Commit.statusCheckRollup": true, "PullRequest.comments": true,
+	"UnderReview.projectCards": true, "PullRequest.projectCards": true, "Issue.projectCards": true,
+}
 
 // An edge is a field of a kind. A plain field leads to no kind.
 type edge struct {

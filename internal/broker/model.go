@@ -124,6 +124,10 @@ func (m *model) forward(x *exchange, path string) error {
 		return refused
 	}
 
+	if kind != listing && isSearchingModel(path) { // Gemini names the model there
+		return errSearchingModel()
+	}
+
 	var body string
 	var err error
 	header, address := x.headers(isModelHeader), m.upstream.url(path, x.query(isModelParameter))
@@ -167,12 +171,13 @@ func (m *model) checkedBody(x *exchange) (string, error) {
 	if err != nil || !request.isObject() {
 		return "", refuse(http.StatusBadRequest, "the body must be a JSON object of ordinary depth")
 	}
+	members := len(request.items)
 	removed, err := m.rules.apply(request)
 	if err != nil {
 		return "", err
 	}
 	for _, name := range removed {
-		event := Event{Kind: Removed, Service: m.name, Subject: name, Reason: "it would act at the provider, outside the sandbox"}
+		event := Event{Kind: Removed, Service: m.name, Subject: name, Reason: "it might act at the provider, outside the sandbox"}
 		if strings.Contains(fold(name), "mcp") { // unlike web search, no agent asks for this by itself
 			event.Alert = ReachOutAlert
 		}
@@ -185,7 +190,7 @@ func (m *model) checkedBody(x *exchange) (string, error) {
 			return "", err
 		}
 	}
-	if len(removed) > 0 {
+	if len(removed) > 0 || len(request.items) < members {
 		body = request.encode()
 	}
 	return body, nil

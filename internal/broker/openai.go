@@ -17,11 +17,13 @@ func openAI() provider {
 		authorize:    func(header http.Header, _, key string) { header.Set("Authorization", "Bearer "+key) },
 		endpoint:     openAIEndpoint,
 		rules: requestRules{
-			opaque:   []string{"parameters", "arguments", "schema", "outputschema", "metadata", "clientmetadata"},
-			remote:   []string{"websearchoptions", "searchparameters", "plugins", "datasources"},
+			opaque: []string{"parameters", "arguments", "schema", "outputschema", "metadata", "clientmetadata"},
+			known: keys(`input instructions messages include text store truncation previous_response_id context_management client_metadata
+				max_output_tokens max_completion_tokens max_tool_calls parallel_tool_calls functions function_call response_format verbosity prediction
+				prompt_cache_key prompt_cache_retention prompt_cache_options safety_identifier n logprobs top_logprobs logit_bias frequency_penalty presence_penalty
+				modalities audio encoding_format dimensions`),
 			stored:   []string{"prompt", "conversation", "background"},
 			trimTool: trimOpenAITool,
-			fetches:  openAIFetches,
 		},
 		results: openAIResults,
 		read:    readOpenAI,
@@ -47,7 +49,11 @@ func openAIEndpoint(method, path string) endpoint {
 func trimOpenAITool(tool *node) ([]string, bool) {
 	kind := tool.get("type").str()
 	switch kind {
-	case "function", "custom", "namespace", "tool_search", "local_shell", "apply_patch", "computer", "computer_use_preview":
+	case "function", "custom": // a gateway passes {"type": "function", "googleSearch": {}} on
+		if cmp.Or(tool.get(kind), tool).get("name").isString() {
+			return nil, true
+		}
+	case "namespace", "tool_search", "local_shell", "apply_patch", "computer", "computer_use_preview":
 		return nil, true
 	case "shell":
 		if where := tool.get("environment"); !where.isSet() || where.get("type").str() == "local" {
@@ -55,21 +61,6 @@ func trimOpenAITool(tool *node) ([]string, bool) {
 		}
 	}
 	return []string{cmp.Or(kind, "a tool without a type")}, false
-}
-
-func openAIFetches(member *node) bool {
-	switch {
-	case !member.isSet():
-		return false
-	case member.key == "model": // these search the web with no tool declared
-		name := strings.ToLower(member.str())
-		return strings.Contains(name, "-search") || strings.Contains(name, "deep-research") || strings.Contains(name, ":online")
-	case member.key == "filedata":
-		return !isInline(member) && strings.Contains(member.str(), ":")
-	case member.key != "url" && strings.HasSuffix(member.key, "url"): // image_url, file_url, server_url
-		return !isInline(member) && !isInline(member.get("url"))
-	}
-	return member.key == "fileid"
 }
 
 func openAIResults(request *node) (results []toolUse) {

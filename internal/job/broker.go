@@ -3,9 +3,11 @@ package job
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/runner"
 )
 
 // openBroker opens the sandbox's only door (P3).
@@ -51,7 +53,11 @@ func (j *job) openBroker(ctx context.Context) (err error) {
 	for name, placeholder := range j.broker.Placeholders() {
 		j.learn(name, placeholder)
 	}
-	j.broker.Serve(j.sandbox.Listener())
+	listener := j.sandbox.Listener()
+	if j.sandbox.Isolation() == runner.Landlock { // it has no loopback of its own
+		listener = broker.OnlyUser(listener, os.Geteuid())
+	}
+	j.broker.Serve(listener)
 	return nil
 }
 
