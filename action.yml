@@ -28,7 +28,7 @@ inputs:
   dir:
     description: "The checkout. Default: the current directory."
   policy:
-    description: "A YAML file of these settings; on a pull request it is read from the base commit if it lies inside the checkout."
+    description: "A YAML file of these settings; on a pull request it is read from the trusted commit if it lies inside the checkout."
   pr:
     description: "The pull request's number. Default: from the event."
   outsiders:
@@ -132,8 +132,10 @@ runs:
   using: composite
   steps:
     - id: fumehood
-      shell: bash
-      run: exec bash "$GITHUB_ACTION_PATH/action/main.sh"
+      # The runner would look a shell's name up on PATH, and bash would read
+      # BASH_ENV (but for -p). Either may lead into the checkout.
+      shell: ${{ runner.os == 'Windows' && 'bash' || '/bin/sh -e {0}' }}
+      run: . "$GITHUB_ACTION_PATH/action/environment.sh" && exec bash -p "$GITHUB_ACTION_PATH/action/main.sh"
       # Inputs travel as variables. Spliced into the script, they would be code.
       env:
         INPUT_RUN: ${{ inputs.run }}

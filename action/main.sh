@@ -3,7 +3,10 @@
 # a cancellation, which go to this process alone, reach the supervisor.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=${BASH_SOURCE[0]%main.sh}..
+# shellcheck source=action/environment.sh
+. "$root/action/environment.sh"
+root=$(real "$root")
 releases=${FUMEHOOD_RELEASE_URL:-https://github.com/fumehood/fumehood/releases/download}
 
 # die takes text of our own, never an input, which could hold a workflow command.
@@ -13,12 +16,29 @@ die() {
   exit 125
 }
 
-# helper runs a slow program without the inputs, some of which are secrets. It
-# runs in the background because bash holds a signal back until a foreground
-# child has ended.
+# helper runs a slow program without the inputs, some of which are secrets, and
+# without a variable that points into the checkout, such as a GOCACHE that the
+# pull request could fill. It runs in the background because bash holds a signal
+# back until a foreground child has ended.
 helper() {
-  (unset "${!INPUT_@}" && exec "$@") &
+  (
+    unset "${!INPUT_@}"
+    cd /
+    for name in $(compgen -e); do
+      [[ $name == PATH || ${!name} != *"$checkout"* && ${!name} != *"${GITHUB_WORKSPACE:-$checkout}"* ]] || unset "$name"
+    done
+    exec "$@"
+  ) &
   wait $!
+}
+
+# could_be_replaced succeeds if a pull request may have chosen this file. Under
+# "uses: ./" it has chosen this script as well, and there is nothing to guard.
+could_be_replaced() {
+  case ${GITHUB_EVENT_NAME:-}${INPUT_PR:+ pull_request} in
+  *pull_request* | issue_comment | workflow_run | merge_group) in_checkout "$1" && ! in_checkout "$root" ;;
+  *) return 1 ;;
+  esac
 }
 
 cancel() {
@@ -84,6 +104,8 @@ trap 'cancel 143' TERM
 if [ -n "${INPUT_BINARY:-}" ]; then
   binary=$(type -P -- "$INPUT_BINARY") && [ -f "$binary" ] && [ -x "$binary" ] ||
     die "The input 'binary' names no executable file. Give a path, or a name on PATH."
+  ! could_be_replaced "$binary" ||
+    die "The input 'binary' names a file in the checkout, which a pull request can replace. Install it elsewhere, such as in RUNNER_TEMP."
 else
   work=$(mktemp -d "${RUNNER_TEMP:-${TMPDIR:-/tmp}}/fumehood-action.XXXXXX")
   binary=$work/fumehood

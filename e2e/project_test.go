@@ -17,13 +17,13 @@ import (
 // mayImport gives, for each package, those of ours that it may import. A
 // package's own internal ones count as itself.
 var mayImport = map[string]string{
-	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "",
-	"hostpath": "", "units": "", "yamlfile": "textfile",
-	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units hostpath",
+	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "trust",
+	"trust": "", "units": "", "yamlfile": "textfile",
+	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units trust",
 	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "github": "outbox redact", "tools": "runner textfile yamlfile units",
-	"doctor": "runner policy agents",
-	"job":    "snapshot runner redact scopes textfile hostpath agents checkout actions audit policy broker outbox github tools",
-	"cli":    "job policy snapshot redact textfile hostpath units checkout actions audit scan doctor demo",
+	"doctor": "runner policy agents trust",
+	"job":    "snapshot runner redact scopes textfile trust agents checkout actions audit policy broker outbox github tools",
+	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 
 	"dev": "", // not in the binary

@@ -86,8 +86,9 @@ func PrivatePaths() []string {
 			paths = append(paths, filepath.Dir(temp))
 		}
 	}
+	aboveWorkspace := filepath.Dir(os.Getenv("GITHUB_WORKSPACE")) // in it, the names are the pull request's
 	seen := map[string]bool{}
-	for _, start := range []string{temp, os.Getenv("GITHUB_WORKSPACE"), os.Getenv("RUNNER_TOOL_CACHE"), listenerDir()} {
+	for _, start := range []string{temp, aboveWorkspace, os.Getenv("RUNNER_TOOL_CACHE"), listenerDir()} {
 		for dir := start; filepath.IsAbs(dir) && !seen[dir]; dir = filepath.Dir(dir) {
 			seen[dir] = true
 			for _, name := range runnerFiles {

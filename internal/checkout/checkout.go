@@ -16,13 +16,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fumehood/fumehood/internal/trust"
 )
 
 // Options say what to review.
 type Options struct {
-	// Dir is a repository's working tree, a directory within one, or any other
-	// directory.
-	Dir string
+	// Boundary has the directory: a repository's working tree, a directory
+	// within one, or any other.
+	Boundary *trust.Boundary
 	// WorkDir is a private directory, which the caller removes afterwards.
 	// Only a pull request needs one.
 	WorkDir string
@@ -33,6 +35,8 @@ type Options struct {
 // PullRequest names commits by their full ids, so that a push changes nothing.
 type PullRequest struct {
 	Head, Base string
+	// Trusted is the commit that the operator's files are read from.
+	Trusted string
 	// Merge is GitHub's own merge of Head, if the event names one. No other
 	// merge stands in for Head: anyone can push a commit that has the same
 	// parents and other files.
@@ -45,9 +49,9 @@ type PullRequest struct {
 // methods may be called at any time, also concurrently.
 type Checkout struct {
 	// Dir is the root of the tree. It is in WorkDir, and filled by Files, if
-	// Options.Dir does not hold the pull request.
+	// the checkout does not hold the pull request.
 	Dir string
-	// Subdir is the slash-separated path from the root to Options.Dir, or "".
+	// Subdir is the slash-separated path from the root to Boundary.Dir, or "".
 	Subdir string
 	// Commit is the commit that the tree was checked out from, if any.
 	Commit string
@@ -71,21 +75,15 @@ type Checkout struct {
 // request, or if the checkout is at its head or its merge commit. Otherwise it
 // is the head itself, which Files fetches if need be.
 func Open(ctx context.Context, opts Options) (*Checkout, error) {
-	dir, err := realDir(opts.Dir)
-	if err != nil {
-		return nil, err
-	}
-	c := &Checkout{root: dir, pr: opts.PullRequest, lineMaps: map[string]lineMap{}}
+	c := &Checkout{root: opts.Boundary.Dir, pr: opts.PullRequest, lineMaps: map[string]lineMap{}}
 	if opts.WorkDir != "" {
 		if err := os.MkdirAll(opts.WorkDir, 0o700); err != nil {
 			return nil, err
 		}
-		if c.workDir, err = realDir(opts.WorkDir); err != nil {
-			return nil, err
-		}
+		c.workDir = trust.Real(opts.WorkDir)
 	}
-	c.git = sync.OnceValues(func() (*gitProgram, error) { return findGit(c.root) })
-	if err := c.openLocal(ctx, dir); err != nil {
+	c.git = sync.OnceValues(func() (*gitProgram, error) { return findGit(opts.Boundary) })
+	if err := c.openLocal(ctx, c.root); err != nil {
 		return nil, err
 	}
 	c.Dir = c.root

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fumehood/fumehood/internal/trust"
 )
 
 // gitProgram is the machine's git.
@@ -21,28 +23,14 @@ type gitProgram struct {
 	searchPath string // PATH, without directories of the checkout
 }
 
-// findGit looks on PATH, but not inside the checkout at root, where entries
-// such as node_modules/.bin hold what the pull request put there.
-func findGit(root string) (*gitProgram, error) {
-	var git gitProgram
-	var dirs []string
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if !filepath.IsAbs(dir) {
-			continue
-		}
-		if _, inside := passesThrough(root, dir); inside && filepath.Dir(root) != root {
-			continue
-		}
-		dirs = append(dirs, dir)
-		if git.path == "" {
-			git.path, _ = exec.LookPath(filepath.Join(dir, "git"))
-		}
-	}
-	if git.path == "" {
+// findGit looks on PATH, but not inside the checkout, where entries such as
+// node_modules/.bin hold what the pull request put there.
+func findGit(b *trust.Boundary) (*gitProgram, error) {
+	path, err := b.LookPath("git")
+	if err != nil {
 		return nil, errors.New("git is not on PATH; install it")
 	}
-	git.searchPath = strings.Join(dirs, string(filepath.ListSeparator))
-	return &git, nil
+	return &gitProgram{path: path, searchPath: b.SearchPath(os.Getenv("PATH"))}, nil
 }
 
 // gitCall is one run of git. It inherits nothing from our environment or from

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -31,14 +32,14 @@ func (a *app) actionCommand() *cobra.Command {
 				return err
 			}
 			request := a.request(given)
+			request.Secrets = job.GitHubSecrets(actionInput("github-token"), actionInput("app-id"), actionInput("app-private-key"))
 			if len(logs) > 0 {
-				return a.redactForAction(request, logs)
+				return a.redactForAction(cmd.Context(), request, logs)
 			}
 			if err := needsLinux(cmd, nil); err != nil {
 				return err
 			}
 			request.APIKey = actionInput("api-key")
-			request.Secrets = job.GitHubSecrets(actionInput("github-token"), actionInput("app-id"), actionInput("app-private-key"))
 			if saved != "" {
 				return exitWith(job.Publish(cmd.Context(), request, saved))
 			}
@@ -50,7 +51,7 @@ func (a *app) actionCommand() *cobra.Command {
 	}
 }
 
-func (a *app) redactForAction(request job.Request, paths []string) error {
+func (a *app) redactForAction(ctx context.Context, request job.Request, paths []string) error {
 	out := actionInput("out")
 	if out == "" {
 		return errors.New("redact needs the input out: the directory for the redacted copies")
@@ -58,10 +59,11 @@ func (a *app) redactForAction(request job.Request, paths []string) error {
 	if actionInput("policy") != "" {
 		return errors.New("redact reads no policy file; give secret-env and rules as inputs, and leave policy out")
 	}
-	if err := job.LearnSecrets(request); err != nil {
+	b, err := job.LearnSecrets(ctx, request)
+	if err != nil {
 		return err
 	}
-	if err := a.redact(paths, out); err != nil {
+	if err := a.redact(b, paths, out); err != nil {
 		return err
 	}
 	return actions.OutputFile.Set(a.redactor().Sprintf("result-dir"), a.redactor().Sprintf("%s", out))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -33,8 +34,8 @@ Whoever can write both files can make a new chain: give --head to rule that out.
 
 Exit status: 0 intact, 1 not intact, 2 error.`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			return a.readAudit(args[0], func(out io.Writer, dir *os.Root) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.readAudit(cmd.Context(), args[0], func(out io.Writer, dir *os.Root) error {
 				chain, err := audit.Verify(dir, head)
 				if err == nil {
 					_, err = fmt.Fprintf(out, "intact: %d records, head %s\n", chain.Records, chain.Head)
@@ -60,7 +61,7 @@ func (a *app) auditShowCommand() *cobra.Command {
   fumehood audit show result --kind tool,request --full
   fumehood audit show result --tree --grep curl`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, kind := range kinds {
 				if !slices.Contains(audit.Kinds(), audit.Kind(kind)) {
 					return fmt.Errorf("--kind takes some of %s", audit.Kinds())
@@ -70,7 +71,7 @@ func (a *app) auditShowCommand() *cobra.Command {
 			if !timeline && !tree {
 				timeline, tree = true, len(kinds) == 0 || slices.Contains(filter.Kinds, audit.Exec)
 			}
-			return a.readAudit(args[0], func(out io.Writer, dir *os.Root) (err error) {
+			return a.readAudit(cmd.Context(), args[0], func(out io.Writer, dir *os.Root) (err error) {
 				if timeline {
 					err = audit.Timeline(out, dir, filter)
 				}
@@ -96,8 +97,12 @@ func (a *app) auditShowCommand() *cobra.Command {
 
 // readAudit runs read on a result directory, and turns a broken log into the
 // status of a finding.
-func (a *app) readAudit(name string, read func(out io.Writer, dir *os.Root) error) error {
-	dir, err := os.OpenRoot(name)
+func (a *app) readAudit(ctx context.Context, name string, read func(out io.Writer, dir *os.Root) error) error {
+	path, err := locate(ctx, name)
+	if err != nil {
+		return err
+	}
+	dir, err := os.OpenRoot(path.String())
 	if err != nil {
 		return fmt.Errorf("%w; name a run's result directory", err)
 	}

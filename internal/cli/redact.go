@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/scan"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -27,21 +27,25 @@ changed.`,
 	learnSecrets := a.addSecretSettings(cmd)
 	out := cmd.Flags().String("out", "", "Write the files into `DIR` instead of to stdout")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		if err := learnSecrets(); err != nil {
+		b, err := learnSecrets()
+		if err != nil {
 			return err
 		}
-		return a.redact(paths, *out)
+		return a.redact(b, paths, *out)
 	}
 	return cmd
 }
 
-func (a *app) redact(paths []string, out string) error {
+func (a *app) redact(b *trust.Boundary, paths []string, out string) error {
+	if err := checkInputs(b, paths); err != nil {
+		return err
+	}
 	s := scan.Scanner{Redactor: a.redactor()}
 	switch {
 	case out != "" && len(paths) == 0:
 		return errors.New("out needs the files to redact; for a pipe, redirect stdout instead")
 	case out != "":
-		return a.redactInto(s, paths, out)
+		return a.redactInto(s, paths, b.Locate(out))
 	case len(paths) == 0:
 		return s.Copy(os.Stdout, os.Stdin, "")
 	}
@@ -67,14 +71,11 @@ func (a *app) redact(paths []string, out string) error {
 
 // redactInto puts the contents of a lone directory into out, and otherwise each
 // path under its own name.
-func (a *app) redactInto(s scan.Scanner, paths []string, out string) error {
-	if err := checkApart(paths, out); err != nil {
+func (a *app) redactInto(s scan.Scanner, paths []string, out trust.Path) error {
+	if err := checkApart(paths, out.String()); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(out, 0o755); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(out)
+	root, err := out.MakeDir(0o755)
 	if err != nil {
 		return err
 	}
@@ -119,12 +120,12 @@ func (a *app) redactInto(s scan.Scanner, paths []string, out string) error {
 
 // checkApart makes sure that no output can replace an input, or become one.
 func checkApart(paths []string, out string) error {
-	target := hostpath.Real(out)
+	target := trust.Real(out)
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
 			return err
 		}
-		if input := hostpath.Real(path); hostpath.Within(input, target) || hostpath.Within(target, input) {
+		if input := trust.Real(path); trust.Within(input, target) || trust.Within(target, input) {
 			return fmt.Errorf("%s and the output directory %s overlap; choose one apart from the input", path, out)
 		}
 	}

@@ -70,7 +70,11 @@ names. The step's outputs and summary are passed on, redacted.`,
 			if err != nil {
 				return err
 			}
-			script, err := textfile.Read(args[0], maxScript)
+			path, err := locate(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			script, err := textfile.Read(path.String(), maxScript)
 			if err != nil {
 				return fmt.Errorf("reading the script: %w", err)
 			}

@@ -28,7 +28,11 @@ some, and 2 if anything could not be scanned.`,
 		if !ok {
 			return fmt.Errorf("there is no format %q; use text, json or sarif", *format)
 		}
-		if err := learnSecrets(); err != nil {
+		b, err := learnSecrets()
+		if err == nil {
+			err = checkInputs(b, paths)
+		}
+		if err != nil {
 			return err
 		}
 		findings, scanErr := a.scan(paths)

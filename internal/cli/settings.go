@@ -7,6 +7,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/job"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/trust"
 )
 
 // settingFlag collects the values of a setting's flag, for the policy to judge.
@@ -51,13 +52,13 @@ func (a *app) request(settings policy.Layer) job.Request {
 
 // addSecretSettings gives cmd the flags that say what else is a secret. The
 // result passes them on to the redactor.
-func (a *app) addSecretSettings(cmd *cobra.Command) (learn func() error) {
+func (a *app) addSecretSettings(cmd *cobra.Command) (learn func() (*trust.Boundary, error)) {
 	settings := addSettings(cmd, "secret-env", "rules")
-	return func() error {
+	return func() (*trust.Boundary, error) {
 		given, err := settings()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return job.LearnSecrets(a.request(given))
+		return job.LearnSecrets(cmd.Context(), a.request(given))
 	}
 }

@@ -28,7 +28,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 	s := &snapshots{app: a}
 	sub := func(use, short string, args cobra.PositionalArgs, run func(context.Context, *snapshot.Store, []string) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, PreRunE: needsLinux, RunE: func(cmd *cobra.Command, args []string) error {
-			store, err := s.open()
+			store, err := s.open(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -53,7 +53,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 	return cmd
 }
 
-func (s *snapshots) open() (*snapshot.Store, error) {
+func (s *snapshots) open(ctx context.Context) (*snapshot.Store, error) {
 	if s.dir == "" {
 		cache, err := os.UserCacheDir()
 		if err != nil {
@@ -61,11 +61,25 @@ func (s *snapshots) open() (*snapshot.Store, error) {
 		}
 		s.dir = filepath.Join(cache, "fumehood")
 	}
-	return snapshot.Open(s.dir)
+	path, err := locate(ctx, s.dir)
+	if err == nil {
+		err = path.CheckUncommitted()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Open(path.String())
 }
 
 func (s *snapshots) source(ctx context.Context, dir string) (snapshot.Source, error) {
-	c, err := checkout.Open(ctx, checkout.Options{Dir: dir})
+	b, err := checkout.FindBoundary(ctx, dir, false)
+	if err == nil {
+		err = b.Locate(s.dir).CheckUncommitted()
+	}
+	if err != nil {
+		return snapshot.Source{}, err
+	}
+	c, err := checkout.Open(ctx, checkout.Options{Boundary: b})
 	if err != nil {
 		return snapshot.Source{}, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/runner"
 )
 
@@ -43,7 +44,7 @@ var remedies = map[runner.Isolation]string{
 func Examine(ctx context.Context, given policy.Layer) Report {
 	r := Report{Version: 1}
 	wanted := runner.Auto
-	ceiling, path, err := policy.LoadCeiling()
+	ceiling, path, err := policy.LoadCeiling(trust.Around(os.Getenv("GITHUB_WORKSPACE")))
 	var p *policy.Policy
 	if err == nil {
 		p, err = policy.Preview(given, nil, ceiling)

@@ -14,7 +14,8 @@ import (
 	"time"
 
 	"github.com/fumehood/fumehood/internal/agents"
-	"github.com/fumehood/fumehood/internal/hostpath"
+	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/redact"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -89,7 +90,7 @@ func (j *job) command(ctx context.Context, stdout, stderr *redact.Writer) (c run
 		c.Args = Bash(path.Join(paths.Context, scriptName))
 	case j.policy.Agent != "":
 		return j.presetCommand(ctx, c)
-	case hostpath.Within(c.Args[0], j.workTree.Dir): // it has moved, with the snapshot
+	case trust.Within(c.Args[0], j.workTree.Dir): // it has moved, with the snapshot
 		c.Args[0] = path.Join(paths.Workspace, filepath.Clean(c.Args[0])[len(j.workTree.Dir):])
 	}
 	return c, nil
@@ -98,7 +99,10 @@ func (j *job) command(ctx context.Context, stdout, stderr *redact.Writer) (c run
 func (j *job) presetCommand(ctx context.Context, c runner.Command) (runner.Command, error) {
 	prompt := j.policy.Prompt
 	if name := j.policy.PromptFile; name != "" {
-		text, err := j.readTrusted(ctx, name)
+		text, err := j.readShown(ctx, name, maxTrustedFile)
+		if err == nil {
+			text, err = textfile.Decode(text)
+		}
 		if err == nil && len(bytes.TrimSpace(text)) == 0 {
 			err = errors.New("it is empty; write the prompt in it, or leave the setting out")
 		}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -32,28 +31,6 @@ type question struct {
 	Args    []string `json:"args"`
 	Dir     string   `json:"dir,omitempty"`
 	Rule    string   `json:"rule,omitempty"`
-}
-
-// checkApprover refuses an approver that the pull request could have written.
-func (j *job) checkApprover() error {
-	if len(j.policy.Approver) == 0 {
-		return nil
-	}
-	program, err := exec.LookPath(j.policy.Approver[0])
-	if err != nil {
-		return j.policy.Blame("approver", fmt.Errorf("%w; name a program outside the checkout", err))
-	}
-	if j.policy.Approver[0], err = filepath.Abs(program); err != nil {
-		return err
-	}
-	for _, word := range j.policy.Approver {
-		// Any word may be a script; the approver starts in "/", so only one
-		// that exists can be meant to name a file of the checkout.
-		if _, err := os.Lstat(word); err == nil && j.workTree.Contains(word) {
-			return j.policy.Blame("approver", fmt.Errorf("%s is inside the checkout, where a pull request can change it; keep the approver elsewhere", word))
-		}
-	}
-	return nil
 }
 
 // approve asks the approver, or else the person at the terminal, one question
@@ -101,7 +78,7 @@ func (j *job) askApprover(ctx context.Context, q question) error {
 	output := j.Redactor.NewTextWriter(j.Log.Err)
 	cmd := exec.CommandContext(ctx, j.policy.Approver[0], j.policy.Approver[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = "/", bytes.NewReader(append(request, '\n')), output, output
-	cmd.WaitDelay = time.Second
+	cmd.Env, cmd.WaitDelay = j.boundary.Environ(), time.Second
 	return errors.Join(cmd.Run(), output.Close())
 }
 

@@ -27,6 +27,9 @@ func (j *job) environment(paths runner.Paths, parts ...[]string) ([]string, erro
 		}
 	}
 	pass(harmless...)
+	if j.policy.Agent == "" { // a command may mean the snapshot's own programs; an agent must not be replaced by them
+		pass("PATH")
+	}
 	if j.Step != nil {
 		pass(harmlessInSteps...)
 	}

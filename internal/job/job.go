@@ -15,6 +15,7 @@ import (
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -66,20 +67,25 @@ func Publish(ctx context.Context, request Request, dir string) int {
 }
 
 // LearnSecrets tells the request's Redactor of the secrets and rules that a run
-// would know, for a command that only redacts.
-func LearnSecrets(request Request) (err error) {
+// would know, for a command that only redacts. It returns the boundary that the
+// command's own paths are to be held to.
+func LearnSecrets(ctx context.Context, request Request) (*trust.Boundary, error) {
 	j := newJob(request)
-	if j.policy, err = policy.Preview(request.Settings, nil, nil); err != nil {
-		return err
+	defer j.release(ctx)
+	j.learnGivenSecrets()
+	if err := j.previewPolicy(ctx, true); err != nil {
+		return nil, err
 	}
-	_ = j.learnCheckoutSecrets(j.policy.Dir) // only a guess at the checkout, so its faults are no error
-	return j.learnSecrets(context.Background())
+	_ = j.learnCheckoutSecrets(j.boundary.Dir) // only a guess at the checkout, so its faults are no error
+	return j.boundary, j.learnSecrets(ctx)
 }
 
 // job is the state of a run. Each part is filled in by the step in its file.
 type job struct {
 	Request
-	policy *policy.Policy
+	policy   *policy.Policy
+	ceiling  policy.Layer
+	boundary *trust.Boundary
 	hub
 	source
 	result

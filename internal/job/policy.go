@@ -4,26 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
 )
 
-func (j *job) loadPolicy(ctx context.Context) error {
+func (j *job) learnGivenSecrets() {
 	for name, value := range j.Secrets {
 		if name != appIDVariable {
 			j.learn(name, value)
 		}
 	}
 	j.learn("api-key", j.APIKey)
+}
 
-	ceiling, _, err := policy.LoadCeiling()
-	if err != nil {
-		return err
-	}
-	// The settings that were given say where the policy file is.
-	if j.policy, err = policy.Preview(j.Settings, nil, ceiling); err != nil {
+func (j *job) loadPolicy(ctx context.Context) error {
+	j.learnGivenSecrets()
+	if err := j.previewPolicy(ctx, false); err != nil {
 		return err
 	}
 	if j.savedIn == "" {
@@ -38,22 +37,52 @@ func (j *job) loadPolicy(ctx context.Context) error {
 	if err != nil {
 		return given.Blame("policy", err)
 	}
-	resolved, err := policy.Resolve(j.Settings, file, ceiling)
+	resolved, err := policy.Resolve(j.Settings, file, j.ceiling)
 	if err != nil {
 		return err
 	}
-	if given.File != "" && j.workTree.Contains(given.File) && (resolved.Dir != given.Dir || resolved.PR != given.PR) {
-		return errors.New("a policy file inside the checkout cannot set dir or pr, which decide where it is read from; give them as flags or inputs")
+	inCheckout := func() bool { return given.File != "" && j.boundary.Locate(given.File).Untrusted() }
+	if inCheckout() && (resolved.Dir != given.Dir || resolved.PR != given.PR) {
+		return errPolicyMovesItself
 	}
 	if j.policy = resolved; resolved.Dir != given.Dir {
+		if j.boundary, err = findBoundary(ctx, resolved, false); err != nil {
+			return err
+		} else if inCheckout() {
+			return errPolicyMovesItself
+		}
 		if err := j.openDir(ctx); err != nil {
 			return err
 		}
 	}
 	if j.savedIn != "" {
-		return nil
+		return j.boundary.Locate(j.savedIn).CheckUncommitted()
 	}
-	return errors.Join(j.checkCommand(), j.checkApprover())
+	if err := checkPaths(j.policy, j.boundary); err != nil {
+		return err
+	}
+	if j.policy.Approver, err = findApprover(j.policy, j.boundary); err != nil {
+		return err
+	}
+	return j.checkCommand()
+}
+
+var errPolicyMovesItself = errors.New("a policy file inside the checkout cannot set dir or pr, which decide where it is read from; give them as flags or inputs")
+
+// previewPolicy applies the settings that were given, which say where the
+// checkout and the policy file are.
+func (j *job) previewPolicy(ctx context.Context, guess bool) (err error) {
+	if j.policy, err = policy.Preview(j.Settings, nil, nil); err != nil {
+		return err
+	}
+	if j.boundary, err = findBoundary(ctx, j.policy, guess); err != nil {
+		return err
+	}
+	if j.ceiling, _, err = policy.LoadCeiling(j.boundary); err != nil {
+		return err
+	}
+	j.policy, err = policy.Preview(j.Settings, nil, j.ceiling)
+	return err
 }
 
 func (j *job) readPolicyFile(ctx context.Context) (policy.Layer, error) {
@@ -80,8 +109,13 @@ func (j *job) checkCommand() (err error) {
 	if j.preset, err = agents.Lookup(j.policy.Agent); err != nil {
 		return j.policy.Blame("agent", err)
 	}
-	if j.installed, err = j.preset.Find(j.getenv("PATH"), j.workTree.Dir); err != nil {
+	if j.installed, err = j.preset.Find(j.boundary.SearchPath(os.Getenv("PATH")), j.workTree.Dir); err != nil {
 		return err
+	}
+	for _, name := range j.installed.Read {
+		if err := j.policy.MayShow(name); err != nil {
+			return j.policy.Blame("agent", err)
+		}
 	}
 	return j.policy.NeedProvider(j.preset.Provider)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -28,7 +30,7 @@ type result struct {
 }
 
 func (j *job) openResult(context.Context) error {
-	dir, err := makeResultDir(j.policy.Out)
+	dir, err := makeResultDir(j.boundary, j.policy.Out)
 	if err != nil {
 		return j.policy.Blame("out", err)
 	}
@@ -46,14 +48,16 @@ func (j *job) openResult(context.Context) error {
 
 // makeResultDir takes only an empty directory, since all that is in it will
 // pass for redacted.
-func makeResultDir(dir string) (string, error) {
+func makeResultDir(b *trust.Boundary, dir string) (string, error) {
 	if dir == "" {
 		return os.MkdirTemp(tempRoot(), "fumehood-result-")
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	root, err := b.Locate(dir).MakeDir(0o755)
+	if err != nil {
 		return "", err
 	}
-	entries, err := os.ReadDir(dir)
+	defer root.Close()
+	entries, err := fs.ReadDir(root.FS(), ".")
 	if err == nil && len(entries) > 0 {
 		err = fmt.Errorf("%s is not empty; remove what is in it, or name a new directory", dir)
 	}
@@ -71,16 +75,7 @@ func (j *job) note(level actions.Level, format string, args ...any) {
 func (j *job) finish(ctx context.Context, cause error) int {
 	j.conclude(cause)
 	j.outdate(ctx)
-	if j.app != nil {
-		if err := j.app.Revoke(ctx); err != nil {
-			j.note(actions.Warning, "a token of the App's stays valid for up to an hour: %v", err)
-		}
-	}
-	for _, cleanUp := range slices.Backward(j.cleanUps) {
-		if err := cleanUp(); err != nil {
-			j.note(actions.Warning, "cleaning up: %v", err)
-		}
-	}
+	j.release(ctx)
 	if err := j.saveReport(); err != nil && cause == nil {
 		j.conclude(fmt.Errorf("the run's record could not be completed: %w", err))
 	}
@@ -113,4 +108,18 @@ func (j *job) saveReport() error {
 		err = errors.Join(err, file.Close())
 	}
 	return err
+}
+
+// release revokes the tokens, and removes what the job made.
+func (j *job) release(ctx context.Context) {
+	if j.app != nil {
+		if err := j.app.Revoke(ctx); err != nil {
+			j.note(actions.Warning, "a token of the App's stays valid for up to an hour: %v", err)
+		}
+	}
+	for _, cleanUp := range slices.Backward(j.cleanUps) {
+		if err := cleanUp(); err != nil {
+			j.note(actions.Warning, "cleaning up: %v", err)
+		}
+	}
 }

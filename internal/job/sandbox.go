@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,9 +14,10 @@ import (
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/broker"
-	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/internal/tools"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/runner"
 )
 
@@ -50,7 +50,7 @@ func (j *job) hasOverlay() bool            { return j.policy.Workspace == policy
 func (j *job) buildSandbox(ctx context.Context) error {
 	at := workspaceAt
 	if j.Step != nil && j.checkout == j.workTree { // a step's script may spell the path out
-		at = hostpath.Real(j.checkout.Dir)
+		at = trust.Real(j.checkout.Dir)
 	}
 	mounts, err := j.mounts(at)
 	if err != nil {
@@ -64,10 +64,14 @@ func (j *job) buildSandbox(ctx context.Context) error {
 	}
 	j.atExit(workspace.Close)
 	p := j.policy
+	search, withheld := searchPath(p, j.boundary)
+	if len(withheld) > 0 {
+		j.say(actions.Info, "not shown, since this machine's ceiling does not grant them under read: %s", textfile.Words(withheld))
+	}
 	j.config = runner.Config{
 		Isolation: j.isolation(), Workspace: workspace, Scratch: p.Scratch, StateDir: j.work.path, AllowListen: p.AllowListen,
-		Path: j.getenv("PATH"), Programs: j.programs(), Context: j.contextDir, Mounts: mounts,
-		Hide:   append(actions.PrivatePaths(), j.workTree.Dir, j.work.path, j.storeDir(), j.resultDir),
+		Path: search, Programs: j.programs(), Context: j.contextDir, Mounts: mounts,
+		Hide:   slices.Concat(actions.PrivatePaths(), j.boundary.Roots(), []string{j.work.path, j.storeDir(), j.resultDir}),
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
 		Ask: func(ctx context.Context, e runner.Exec) bool {
@@ -99,7 +103,7 @@ func (j *job) programs() (programs []string) {
 		programs = append(programs, j.installed.Program)
 	}
 	if len(j.Command) > 0 {
-		if found, err := exec.LookPath(j.Command[0]); err == nil && filepath.IsAbs(found) {
+		if found, err := j.boundary.LookPath(j.Command[0]); err == nil && j.policy.MayShow(found) == nil {
 			programs = append(programs, found)
 		}
 	}
@@ -133,13 +137,16 @@ func (j *job) checkReadable(name, toolCache string) error {
 	if _, err := os.Stat(name); err != nil {
 		return errors.New("it does not exist, or cannot be reached")
 	}
-	if j.workTree.Contains(name) {
+	if j.boundary.Locate(name).Untrusted() {
 		return errors.New("it is in the checkout, which the agent sees only as a snapshot; add untracked files with include")
 	}
-	name = hostpath.Real(name)
-	inToolCache := toolCache != "" && hostpath.Within(name, hostpath.Real(toolCache))
+	if err := j.policy.MayShow(name); err != nil {
+		return err
+	}
+	name = trust.Real(name)
+	inToolCache := toolCache != "" && trust.Within(name, trust.Real(toolCache))
 	for _, private := range actions.PrivatePaths() {
-		if private = hostpath.Real(private); hostpath.Within(private, name) || (hostpath.Within(name, private) && !inToolCache) {
+		if private = trust.Real(private); trust.Within(private, name) || (trust.Within(name, private) && !inToolCache) {
 			return fmt.Errorf("it overlaps the runner's own %s, which no sandbox may see; name something narrower", private)
 		}
 	}

@@ -30,18 +30,24 @@ type source struct {
 // tempRoot prefers the directory that a runner empties after each job.
 func tempRoot() string { return cmp.Or(os.Getenv("RUNNER_TEMP"), os.TempDir()) }
 
-func (j *job) openDir(ctx context.Context) (err error) {
+func (j *job) makeWorkDir() (err error) {
 	if j.work == nil {
-		if j.work, err = newWorkDir(tempRoot()); err != nil {
-			return err
+		if j.work, err = newWorkDir(tempRoot()); err == nil {
+			j.atExit(j.work.remove)
 		}
-		j.atExit(j.work.remove)
-	}
-	if err := j.learnCheckoutSecrets(j.policy.Dir); err != nil {
-		return err
 	}
 	j.ofPull = map[[2]string]*checkout.Checkout{}
-	j.workTree, err = checkout.Open(ctx, checkout.Options{Dir: j.policy.Dir})
+	return err
+}
+
+func (j *job) openDir(ctx context.Context) (err error) {
+	if err := j.makeWorkDir(); err != nil {
+		return err
+	}
+	if err := j.learnCheckoutSecrets(j.boundary.Dir); err != nil {
+		return err
+	}
+	j.workTree, err = checkout.Open(ctx, checkout.Options{Boundary: j.boundary})
 	return err
 }
 
@@ -62,31 +68,40 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 	if err != nil {
 		return nil, err
 	}
-	pr := &checkout.PullRequest{Head: pull.Head.SHA, Base: pull.Base.SHA, CloneURL: j.runner.RepositoryURL() + ".git", Token: token}
+	pr := &checkout.PullRequest{Head: pull.Head.SHA, Base: pull.Base.SHA, Trusted: pull.Trusted, CloneURL: j.runner.RepositoryURL() + ".git", Token: token}
 	if j.runner.EventName == "pull_request" {
 		pr.Merge = os.Getenv("GITHUB_SHA")
 	}
-	j.ofPull[commits], err = checkout.Open(ctx, checkout.Options{Dir: j.policy.Dir, WorkDir: dir, PullRequest: pr})
+	j.ofPull[commits], err = checkout.Open(ctx, checkout.Options{Boundary: j.boundary, WorkDir: dir, PullRequest: pr})
 	return j.ofPull[commits], err
 }
 
 // readTrustedBytes reads a file of the operator's. One that a pull request
-// could have changed is read as the base commit has it.
-func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) ([]byte, error) {
-	if j.workTree == nil || !j.workTree.Contains(name) { // nil when only redacting
-		return textfile.Read(name, limit)
+// could have changed is read as the trusted commit has it.
+func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) (_ []byte, err error) {
+	path := j.boundary.Locate(name)
+	var pull *github.Pull
+	if path.Untrusted() {
+		if pull, err = j.anyPull(ctx); err != nil {
+			return nil, err
+		}
 	}
-	pull, err := j.anyPull(ctx)
-	if err != nil {
-		return nil, err
-	} else if pull == nil {
-		return textfile.Read(name, limit)
+	if pull == nil {
+		if err := path.Check(); err != nil {
+			return nil, err
+		}
+		return textfile.Read(path.String(), limit)
+	}
+	if j.work == nil { // when only redacting
+		if err := j.makeWorkDir(); err != nil {
+			return nil, err
+		}
 	}
 	c, err := j.checkoutOf(ctx, pull)
 	if err != nil {
 		return nil, err
 	}
-	return c.ReadTrusted(ctx, name)
+	return c.ReadTrusted(ctx, path.Name(), limit)
 }
 
 // readTrusted returns such a file's text, however it was saved.
@@ -96,4 +111,12 @@ func (j *job) readTrusted(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	return textfile.Decode(data)
+}
+
+// readShown is readTrustedBytes for a file whose content enters a sandbox.
+func (j *job) readShown(ctx context.Context, name string, limit int64) ([]byte, error) {
+	if err := j.policy.MayShow(name); err != nil && !j.boundary.Locate(name).Untrusted() {
+		return nil, err
+	}
+	return j.readTrustedBytes(ctx, name, limit)
 }

@@ -60,7 +60,7 @@ func (j *job) openTools(ctx context.Context) error {
 }
 
 func (j *job) readTools(ctx context.Context) ([]tools.Tool, error) {
-	data, err := j.readTrustedBytes(ctx, j.policy.Tools, tools.MaxFileSize)
+	data, err := j.readShown(ctx, j.policy.Tools, tools.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +71,6 @@ func (j *job) readTools(ctx context.Context) ([]tools.Tool, error) {
 		if !filepath.IsAbs(module) {
 			module = filepath.Join(j.policy.Dir, module)
 		}
-		return j.readTrustedBytes(ctx, module, tools.MaxModuleSize)
+		return j.readShown(ctx, module, tools.MaxModuleSize)
 	})
 }

@@ -2,10 +2,14 @@
 
 package job
 
-import "errors"
+import "os"
 
+// workDir has no lock here, where it only ever holds a fetched commit.
 type workDir struct{ path string }
 
-func newWorkDir(string) (*workDir, error) { return nil, errors.ErrUnsupported }
+func newWorkDir(parent string) (*workDir, error) {
+	path, err := os.MkdirTemp(parent, "fumehood-run-")
+	return &workDir{path}, err
+}
 
-func (*workDir) remove() error { return nil }
+func (w *workDir) remove() error { return os.RemoveAll(w.path) }

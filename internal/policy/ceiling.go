@@ -12,8 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/fumehood/fumehood/internal/hostpath"
 	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/scopes"
 )
 
@@ -23,7 +23,7 @@ const ceilingPath = "/etc/fumehood/policy.yml"
 // LoadCeiling reads the machine's ceiling and returns it with its path. With
 // none, both are empty. FUMEHOOD_CEILING counts only where ceilingPath is
 // absent, since a workflow can set a variable.
-func LoadCeiling() (Layer, string, error) {
+func LoadCeiling(b *trust.Boundary) (Layer, string, error) {
 	name := ceilingPath
 	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		if name = os.Getenv("FUMEHOOD_CEILING"); name == "" {
@@ -33,6 +33,9 @@ func LoadCeiling() (Layer, string, error) {
 	name, err := filepath.Abs(name)
 	if err != nil {
 		return nil, "", err
+	}
+	if b.Locate(name).Untrusted() {
+		return nil, name, fmt.Errorf("the ceiling %s is inside the checkout, where a pull request can change it; keep it elsewhere", name)
 	}
 	data, err := textfile.Read(name, MaxFileSize)
 	if err != nil {
@@ -178,12 +181,12 @@ func coversExec(granted, item string) bool {
 	return slices.Equal(g, i) || len(g) == 1 && g[0] == i[0]
 }
 
-func coversPath(granted, item string) bool { return hostpath.Within(item, granted) }
+func coversPath(granted, item string) bool { return trust.Within(item, granted) }
 
 // coversHostPath judges where the paths lead, so that a link beneath a granted
 // directory grants nothing more.
 func coversHostPath(granted, item string) bool {
-	return hostpath.Within(hostpath.Real(item), hostpath.Real(granted))
+	return trust.Within(trust.Real(item), trust.Real(granted))
 }
 
 // coversGlob is cautious, since whether one glob includes another is hard to

@@ -135,7 +135,7 @@ func (p *Policy) apply(s Setting) error {
 
 // anchor makes the items of a path setting absolute.
 func (p *Policy) anchor(s Setting, v value) []string {
-	if !s.hostPath {
+	if !s.Path {
 		return v.items
 	}
 	base := v.base
@@ -200,6 +200,9 @@ func (p *Policy) checkCombinations() error {
 			return p.Blame(f.name, errors.New(f.remedy))
 		}
 	}
+	if err := p.checkCredentials(); err != nil {
+		return err
+	}
 	return p.checkApprovals()
 }
 
@@ -212,8 +215,11 @@ func (p *Policy) checkApprovals() error {
 			return p.Blame("ask-exec", p.exceeds("allow-exec", err))
 		}
 	}
-	if p.Asked("approver") && p.ceiling.has("ask-exec") && !p.ceiling.has("approver") {
-		return p.Blame("approver", p.exceeds("ask-exec", errors.New("choosing the approver is not allowed")))
+	// It also runs on the host, where no bound on programs, paths or hosts holds it.
+	for _, name := range []string{"ask-exec", "allow-exec", "read", "allow-host"} {
+		if p.Asked("approver") && p.ceiling.has(name) && !p.ceiling.has("approver") {
+			return p.Blame("approver", p.exceeds(name, errors.New("choosing the approver is not allowed")))
+		}
 	}
 	return nil
 }

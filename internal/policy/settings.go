@@ -17,11 +17,11 @@ type Setting struct {
 	Help    string
 	Default string // in words; empty means none
 	List    bool
+	Path    bool // its items are paths on the host
 
 	initial  []string // the default, as items
 	words    bool     // no item holds a comma or space, so these separate items too
 	verbatim bool     // the value is text, kept with its lines and spaces
-	hostPath bool
 	assign   func(p *Policy, item string) error
 	bound    bound // nil: has no place in a ceiling
 }
@@ -37,28 +37,28 @@ func Settings() []Setting { return settings() }
 var settings = sync.OnceValue(func() []Setting {
 	return []Setting{
 		// "dir" comes first: the paths of a policy file are relative to it.
-		{Name: "dir", Short: "C", Arg: "DIR", Help: "The checkout", Default: "the current directory", hostPath: true,
+		{Name: "dir", Short: "C", Arg: "DIR", Help: "The checkout", Default: "the current directory", Path: true,
 			assign: one(text, func(p *Policy) *string { return &p.Dir })},
-		{Name: "policy", Arg: "FILE", Help: "A YAML file of these settings; on a pull request it is read from the base commit if it lies inside the checkout", hostPath: true,
+		{Name: "policy", Arg: "FILE", Help: "A YAML file of these settings; on a pull request it is read from the trusted commit if it lies inside the checkout", Path: true,
 			assign: one(text, func(p *Policy) *string { return &p.File })},
 		{Name: "pr", Arg: "NUMBER", Help: "The pull request's number", Default: "from the event",
 			assign: one(pullNumber, func(p *Policy) *int { return &p.PR })},
 		choice(Setting{Name: "outsiders", Help: "Which pull requests from forks to review on events that hold secrets", Default: OutsidersLabel},
 			func(p *Policy) *string { return &p.Outsiders }, OutsidersLabel, OutsidersAll),
-		{Name: "store", Arg: "DIR", Help: "A snapshot store that is kept between runs", Default: "one for each run", hostPath: true, bound: fallback,
+		{Name: "store", Arg: "DIR", Help: "A snapshot store that is kept between runs", Default: "one for each run", Path: true, bound: fallback,
 			assign: one(text, func(p *Policy) *string { return &p.Store })},
-		{Name: "out", Arg: "DIR", Help: "The result directory; it must be new or empty", Default: "a new temporary one", hostPath: true,
+		{Name: "out", Arg: "DIR", Help: "The result directory; it must be new or empty", Default: "a new temporary one", Path: true,
 			assign: one(text, func(p *Policy) *string { return &p.Out })},
 
 		{Name: "agent", Arg: "claude|codex|gemini", Help: "Run this agent's CLI instead of a command", bound: within(sameWord),
 			assign: one(lowerCase, func(p *Policy) *string { return &p.Agent })},
 		{Name: "prompt", Arg: "TEXT", Help: "What the agent is asked", Default: "a review prompt", verbatim: true,
 			assign: one(text, func(p *Policy) *string { return &p.Prompt })},
-		{Name: "prompt-file", Arg: "FILE", Help: "A file that holds the prompt", hostPath: true,
+		{Name: "prompt-file", Arg: "FILE", Help: "A file that holds the prompt", Path: true,
 			assign: one(text, func(p *Policy) *string { return &p.PromptFile })},
 		{Name: "agent-arg", Arg: "ARG", Help: "More arguments for the agent's CLI", List: true, bound: within(sameText),
 			assign: many(text, func(p *Policy) *[]string { return &p.AgentArgs })},
-		{Name: "tools", Arg: "FILE", Help: "A YAML file of typed tools; the agent's own shell is then off", hostPath: true, bound: pinned,
+		{Name: "tools", Arg: "FILE", Help: "A YAML file of typed tools; the agent's own shell is then off", Path: true, bound: pinned,
 			assign: one(text, func(p *Policy) *string { return &p.Tools })},
 
 		{Name: "isolation", Arg: "auto|namespaces|sudo|landlock", Help: "How the sandbox is built; auto tries namespaces, then sudo", Default: "auto", initial: []string{"auto"}, bound: isolationBound,
@@ -71,7 +71,7 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: many(treeGlob, func(p *Policy) *[]string { return &p.Writable })},
 		{Name: "scratch", Arg: "DIR", Help: "Directories of the workspace that are writable and thrown away", List: true, bound: within(coversPath),
 			assign: many(treePath, func(p *Policy) *[]string { return &p.Scratch })},
-		{Name: "read", Arg: "PATH", Help: "More host paths to show read-only", Default: "the system directories and the tools on PATH", List: true, hostPath: true, bound: within(coversHostPath),
+		{Name: "read", Arg: "PATH", Help: "More host paths to show read-only", Default: "the system directories and the tools on PATH", List: true, Path: true, bound: within(coversHostPath),
 			assign: many(text, func(p *Policy) *[]string { return &p.Read })},
 		{Name: "env", Arg: "NAME[=VALUE]", Help: "Variables to pass in", Default: "a short harmless list", List: true, bound: within(coversVariable),
 			assign: many(variable, func(p *Policy) *[]Variable { return &p.Env })},
@@ -80,7 +80,7 @@ var settings = sync.OnceValue(func() []Setting {
 
 		{Name: "secret-env", Arg: "NAME", Help: "Variables whose values are secrets, beside those recognised by name", List: true, words: true, bound: added,
 			assign: many(variableName, func(p *Policy) *[]string { return &p.SecretEnv })},
-		{Name: "rules", Arg: "FILE", Help: "More secret rules, in gitleaks' TOML", List: true, hostPath: true, bound: added,
+		{Name: "rules", Arg: "FILE", Help: "More secret rules, in gitleaks' TOML", List: true, Path: true, bound: added,
 			assign: many(text, func(p *Policy) *[]string { return &p.Rules })},
 		choice(Setting{Name: "on-secret", Help: "What a secret in the review does; auto blocks on a known secret and masks a pattern match", Default: "auto"},
 			func(p *Policy) *string { return &p.OnSecret }, "block", "auto", "redact"),
@@ -131,7 +131,7 @@ var settings = sync.OnceValue(func() []Setting {
 
 		{Name: "export-env", Arg: "NAME", Help: "Variables that a wrapped step may set for later steps through GITHUB_ENV", List: true, words: true, bound: within(sameText),
 			assign: many(variableName, func(p *Policy) *[]string { return &p.ExportEnv })},
-		{Name: "export-path", Arg: "DIR", Help: "Directories that a wrapped step may add to PATH for later steps through GITHUB_PATH", List: true, hostPath: true, bound: within(coversHostPath),
+		{Name: "export-path", Arg: "DIR", Help: "Directories that a wrapped step may add to PATH for later steps through GITHUB_PATH", List: true, Path: true, bound: within(coversHostPath),
 			assign: many(text, func(p *Policy) *[]string { return &p.ExportPath })},
 	}
 })

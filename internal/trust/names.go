@@ -1,11 +1,9 @@
-// Package hostpath compares paths that the operator gave. Its answers are about
-// names, not open files, and hold only while nothing renames or relinks them.
-package hostpath
+package trust
 
 import "path/filepath"
 
 // Real returns path as an absolute one, with the links resolved in as much of
-// it as exists.
+// it as exists. It is for comparing the host's own paths.
 func Real(path string) string {
 	path, _ = filepath.Abs(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -16,8 +14,9 @@ func Real(path string) string {
 	return filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
 }
 
-// Within reports whether path is dir or lies beneath it. It follows no link.
+// Within reports whether path is dir or lies beneath it. It follows no link,
+// and nothing is within "".
 func Within(path, dir string) bool {
 	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	return dir != "" && err == nil && filepath.IsLocal(rel)
 }
