@@ -22,6 +22,9 @@ type Freed struct {
 // created, and makes new ones wait.
 func (s *Store) GC(ctx context.Context, unusedFor time.Duration) (Freed, error) {
 	var freed Freed
+	if err := s.checkLayout(); err != nil {
+		return freed, err
+	}
 	var clearErr error
 	freed.Abandoned, clearErr = s.clearAbandoned()
 	unlock, err := s.lock(ctx, exclusive)

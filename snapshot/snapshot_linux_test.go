@@ -221,3 +221,29 @@ func TestAStoreThatOthersCouldChangeIsRefused(t *testing.T) {
 		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }
+
+func TestNoLinkInAStoreIsFollowed(t *testing.T) {
+	src := t.TempDir()
+	testkit.WriteFiles(t, src, map[string]string{"a": "one"})
+	m := must(Hash(t.Context(), Dir(src), Options{}))
+	for _, name := range []string{"runs", "objects", "manifests", "runs/old", "objects/" + m[0].objectName(), "manifests/" + m.Digest().hex()} {
+		for _, target := range []string{"", "/file"} {
+			dir, host := t.TempDir(), t.TempDir()
+			testkit.WriteFiles(t, host, map[string]string{"file": "the host's", "dir/file": "the host's"})
+			before, opened := testkit.ReadTree(t, host), must(Open(dir))
+			check(errors.Join(os.RemoveAll(opened.path(name)), os.Symlink(host+target, opened.path(name))))
+			tree, err := opened.Create(t.Context(), Dir(src), Options{})
+			if err == nil {
+				testkit.Contains(t, testkit.ReadFile(t, tree.Dir, "a"), "one")
+				check(tree.Close())
+			}
+			_, _ = opened.GC(t.Context(), 0)
+			if _, openErr := Open(dir); (openErr == nil) != strings.Contains(name, "/") || (err == nil) != (openErr == nil) {
+				t.Errorf("%s: Create: %v; Open: %v", name, err, openErr)
+			}
+			if after := testkit.ReadTree(t, host); after != before {
+				t.Errorf("through %s, the host's directory became:\n%s", name, after)
+			}
+		}
+	}
+}

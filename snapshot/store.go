@@ -52,7 +52,26 @@ func Open(dir string) (*Store, error) {
 			return nil, s.explain(fmt.Errorf("opening the snapshot store: %w", err))
 		}
 	}
+	if err := s.checkLayout(); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// checkLayout refuses a store with a link where a directory belongs. What is in
+// these directories gets removed, and such a link would make that any other's.
+// A cache or a checkout can bring one, also after Open.
+func (s *Store) checkLayout() error {
+	for _, name := range []string{".", objectsDir, manifestsDir, runsDir} {
+		info, err := os.Lstat(s.path(name))
+		if err != nil {
+			return err
+		}
+		if !info.IsDir() {
+			return fmt.Errorf("%s is a symbolic link or a file, where a store has a directory; remove it, or choose another store", s.path(name))
+		}
+	}
+	return nil
 }
 
 func (s *Store) path(names ...string) string { return filepath.Join(s.dir, filepath.Join(names...)) }
@@ -81,6 +100,9 @@ func (s *Store) Add(ctx context.Context, src Source, opts Options) (Digest, erro
 }
 
 func (s *Store) create(ctx context.Context, src Source, opts Options, layOut bool) (*Tree, error) {
+	if err := s.checkLayout(); err != nil {
+		return nil, err
+	}
 	_, _ = s.clearAbandoned() // leftovers that will not go are for GC to report
 	unlock, err := s.lock(ctx, shared)
 	if err != nil {
@@ -118,7 +140,7 @@ func (s *Store) putManifest(ctx context.Context, t *Tree) error {
 	data := t.Manifest.encode()
 	t.Digest = sha256.Sum256(data)
 	path := s.path(manifestsDir, t.Digest.hex())
-	stored, err := os.ReadFile(path)
+	stored, err := readManifest(path)
 	if bytes.Equal(stored, data) {
 		err = os.Chtimes(path, time.Time{}, time.Now())
 	} else {
@@ -141,9 +163,17 @@ func (s *Store) putManifest(ctx context.Context, t *Tree) error {
 	return err
 }
 
+// readManifest takes anything but a regular file for an empty one.
+func readManifest(path string) ([]byte, error) {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
 // Manifest returns the manifest of a stored snapshot.
 func (s *Store) Manifest(d Digest) (Manifest, error) {
-	data, err := os.ReadFile(s.path(manifestsDir, d.hex()))
+	data, err := readManifest(s.path(manifestsDir, d.hex()))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, s.notFound(d.String())
