@@ -12,21 +12,28 @@ import (
 )
 
 // A form is a text that gives a known secret away.
-type form struct{ name, text string }
+type form struct {
+	name, text string
+	guess      *guess // nil if the secret was declared
+}
 
 // maxForm bounds the bytes of a secret in one form. A longer one is cut up, so
 // that each piece fits the overlap of a long line however it is encoded.
 const maxForm = 256
 
-// formsOf lists the forms of a secret that the scanner's decoding would not
-// turn back into it: those too short or too binary to be told from other text,
-// and those that cannot be undone.
-func formsOf(secret string) (forms []string) {
+func piecesOf(secret string) (pieces []string) {
 	for start := 0; start < len(secret); start += maxForm {
 		end := min(start+maxForm, len(secret))
-		piece := secret[max(end-maxForm, 0):end]
-		forms = slices.Concat(forms, quotings(piece), encodings([]byte(piece)))
+		pieces = append(pieces, secret[max(end-maxForm, 0):end])
 	}
+	return pieces
+}
+
+// formsOf lists the forms of a piece that the scanner's decoding would not
+// turn back into it: those too short or too binary to be told from other text,
+// and those that cannot be undone.
+func formsOf(piece string) []string {
+	forms := slices.Concat(quotings(piece), encodings([]byte(piece)))
 	return slices.DeleteFunc(forms, func(form string) bool { return len(form) < minSecret })
 }
 

@@ -23,6 +23,7 @@ type key struct {
 	kind    keyKind
 	text    string
 	name    string // of a known secret
+	rank    rank // of a known secret
 	rule    int
 	keyword int // among the rule's
 }
@@ -39,7 +40,11 @@ const (
 func newMatcher(forms []form, ruleList []*rules.Rule) *matcher {
 	m := &matcher{rules: ruleList, idle: len(forms)+len(ruleList) == 0, keys: []key{{kind: hexDumpRow, text: decode.DumpKey}}}
 	for _, f := range forms {
-		m.keys = append(m.keys, key{kind: knownSecret, text: f.text, name: f.name})
+		if f.guess == nil || !f.guess.tolerated {
+			m.keys = append(m.keys, key{kind: knownSecret, text: f.text, name: f.name, rank: byValue})
+		} else if len(ruleList) > 0 {
+			m.keys = append(m.keys, key{kind: knownSecret, text: f.text, name: f.name, rank: tolerated})
+		}
 	}
 	if len(ruleList) > 0 {
 		m.keys = append(m.keys, key{kind: privateKeyHeader, text: keyBegin})

@@ -35,7 +35,7 @@ func (w *Writer) mask(group []span, start, end int) {
 		w.pass(start)
 		best := slices.MaxFunc(group, func(a, b span) int { return cmp.Or(int(a.rank-b.rank), (a.end-a.start)-(b.end-b.start)) })
 		w.out = append(w.out, "[REDACTED:"+label(best.name)+"]"...)
-		if best.rank != byValue && (best.name != rules.PrivateKey || !w.keyFound) {
+		if best.rank != byValue && best.rank != tolerated && (best.name != rules.PrivateKey || !w.keyFound) {
 			w.report(best.name, false)
 		}
 		w.keyFound = w.keyFound || best.name == rules.PrivateKey

@@ -40,14 +40,14 @@ type Redactor struct {
 type knowledge struct {
 	mu       sync.Mutex
 	forms    []form
-	seen     map[string]bool // the forms' texts
+	seen     map[string]int // each form's place, by its text
 	extra    []*rules.Rule
 	matchers map[bool]*matcher // by knownOnly; dropped when anything is added
 }
 
 // New returns a Redactor with the built-in rules.
 func New() *Redactor {
-	return &Redactor{knowledge: &knowledge{seen: map[string]bool{}, matchers: map[bool]*matcher{}}}
+	return &Redactor{knowledge: &knowledge{seen: map[string]int{}, matchers: map[bool]*matcher{}}}
 }
 
 // KnownOnly returns a live view of r that has its known secrets and no rules.

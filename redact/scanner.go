@@ -36,7 +36,8 @@ type span struct {
 type rank int
 
 const (
-	byName rank = iota
+	tolerated rank = iota - 1 // masked, and no finding
+	byName
 	byFormat
 	byValue
 )
@@ -109,7 +110,7 @@ func (s *scanner) match(text []byte, hits []literal.Hit, base int) {
 		switch rest := text[pos:]; {
 		case k.kind == knownSecret:
 			if len(rest) >= len(k.text) && string(rest[:len(k.text)]) == k.text {
-				s.add(pos, pos+len(k.text), k.name, byValue)
+				s.add(pos, pos+len(k.text), k.name, k.rank)
 			}
 		case !literal.HasPrefixFold(rest, k.text):
 		case k.kind == ruleKeyword:

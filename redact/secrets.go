@@ -19,23 +19,40 @@ const (
 
 // AddSecret makes value a known secret, masked under name. So are each of its
 // lines and, if it is JSON or a URL, its secret parts.
-func (r *Redactor) AddSecret(name, value string) error {
+func (r *Redactor) AddSecret(name, value string) error { return r.add(name, value, false) }
+
+func (r *Redactor) add(name, value string, guessed bool) error {
 	parts := secretParts(strings.TrimSpace(value))
 	if len(parts) == 0 {
 		return ErrTooShort
 	}
-	name = label(name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, part := range parts {
-		for _, text := range formsOf(part) {
-			if !r.seen[text] {
-				r.seen[text], r.forms = true, append(r.forms, form{name, text})
-				clear(r.matchers)
+		for _, piece := range piecesOf(part) {
+			f := form{name: label(name)}
+			if guessed {
+				f.guess = &guess{value: value, piece: piece}
+			}
+			for _, f.text = range formsOf(piece) {
+				r.addForm(f)
 			}
 		}
 	}
 	return nil
+}
+
+// addForm adds f, or makes certain what was a guess. The caller holds r.mu.
+func (r *Redactor) addForm(f form) {
+	switch i, seen := r.seen[f.text]; {
+	case !seen:
+		r.seen[f.text], r.forms = len(r.forms), append(r.forms, f)
+	case f.guess == nil && r.forms[i].guess != nil:
+		r.forms[i].guess = nil
+	default:
+		return
+	}
+	clear(r.matchers)
 }
 
 // label keeps a name from breaking out of its mask.
@@ -46,66 +63,6 @@ func label(name string) string {
 		}
 		return '-'
 	}, name)
-}
-
-// AddEnviron adds the variables whose names mark them as secrets, and the
-// passwords in any that hold a URL. It returns their names.
-func (r *Redactor) AddEnviron(environ []string) (names []string) {
-	for _, entry := range environ {
-		name, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); !isSecretName(name) || isLocation(value) {
-			value = urlPassword(value)
-		}
-		if len(value) >= minRecognised && !isPlainWord(value) && r.AddSecret(name, value) == nil {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// aboutASecret are the words that end the name of something else.
-const aboutASecret = `file path dir url uri id name names env type header helper command cmd user username ttl sock
-	method mode backend provider expiry expires count limit length host port region scope issuer audience format version enabled`
-
-// isSecretName goes by the words of a name: GITHUB_TOKEN, but not TOKEN_FILE.
-func isSecretName(name string) bool {
-	var spaced strings.Builder
-	for i, r := range name {
-		if unicode.IsUpper(r) && i > 0 && unicode.IsLower(rune(name[i-1])) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-	}
-	words := strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
-	has := func(list string, word string) bool { return slices.Contains(strings.Fields(list), word) }
-	if len(words) == 0 || has(aboutASecret, words[len(words)-1]) {
-		return false
-	}
-	for i, word := range words {
-		switch {
-		case word == "key" || word == "keys":
-			if i > 0 && !has("public pub cache comment idempotency sort partition primary config", words[i-1]) {
-				return true
-			}
-		case has("pass pat auth creds credential credentials dsn webhook", word), word == "pwd" && i > 0 && words[i-1] != "old":
-			return true
-		}
-		for _, ending := range []string{"token", "secret", "password", "passwd", "passphrase", "apikey"} {
-			if strings.HasSuffix(word, ending) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// isLocation reports whether a value says where a secret is, rather than being one.
-func isLocation(value string) bool {
-	if u, err := url.Parse(value); err == nil && u.Host != "" {
-		return u.User == nil && u.RawQuery == "" && len(u.Path) < 24
-	}
-	first, _, nested := strings.Cut(strings.TrimPrefix(value, "/"), "/")
-	return strings.HasPrefix(value, "./") || strings.HasPrefix(value, "~/") || (strings.HasPrefix(value, "/") && nested && isPlainWord(first))
 }
 
 // isPlainWord reports whether a value could be any word of a log, like the
