@@ -22,11 +22,11 @@ func (s setting) parts() (section, subsection, name string) {
 
 type config []setting
 
-// get returns the last value of key, in lower case.
+// get returns the last value of key.
 func (c config) get(key string) string {
 	for _, s := range slices.Backward(c) {
 		if s.key == key {
-			return strings.ToLower(s.value)
+			return s.value
 		}
 	}
 	return ""
@@ -61,8 +61,17 @@ func readConfig(paths ...string) (config, error) {
 	return all, nil
 }
 
-func (at location) readConfig() (config, error) {
-	return readConfig(filepath.Join(at.commonDir, "config"), filepath.Join(at.gitDir, "config.worktree"))
+// ownConfig reads the repository's configuration without what it includes,
+// which may be a file of the working tree.
+func (at location) ownConfig() (all config, err error) {
+	for _, path := range []string{filepath.Join(at.commonDir, "config"), filepath.Join(at.gitDir, "config.worktree")} {
+		text, err := readGitFile(path)
+		if err != nil && !isAbsent(err) {
+			return nil, err
+		}
+		all = append(all, parseConfig(text)...)
+	}
+	return all, nil
 }
 
 func expandHome(path string) string {

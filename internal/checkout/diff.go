@@ -4,15 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strconv"
 	"strings"
 )
 
-// maxDiff bounds the diff of a pull request.
-const maxDiff = 256 << 20
-
-// Diff returns the pull request's changes since its merge base, as GitHub shows
-// them, and fetches as much history as that takes.
-func (c *Checkout) Diff(ctx context.Context) ([]byte, error) {
+// WriteDiff writes the pull request's changes since its merge base to a new
+// file, and fetches as much history as that takes.
+func (c *Checkout) WriteDiff(ctx context.Context, file string) (*Change, error) {
 	if c.pr == nil {
 		return nil, errors.New("there is no pull request to diff")
 	}
@@ -29,94 +29,87 @@ func (c *Checkout) Diff(ctx context.Context) ([]byte, error) {
 	if _, err := c.listHead(ctx); err != nil { // git would try to diff a billion files
 		return nil, err
 	}
-	return p.read(ctx, "the diff", maxDiff, gitCall{args: []string{"diff-tree", "-r", "-p", "--find-renames", base, c.pr.Head}})
+	return p.writeDiff(ctx, file, base, c.pr.Head)
 }
 
-// HeadLine turns a line of a file in the tree under review into the same line
-// in the pull request's head. They differ only if the tree is the merge commit;
-// ok is false for a line that the head does not have.
-func (c *Checkout) HeadLine(ctx context.Context, path string, line int) (headLine int, ok bool, err error) {
-	if c.pr == nil || c.Commit == c.pr.Head {
-		return line, true, nil
-	}
-	if checkTreePath(path) != nil || strings.ContainsAny(path, "\x00\r\n") {
-		return 0, false, nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	lines, known := c.lineMaps[path]
-	if !known {
-		if lines, err = c.compareWithHead(ctx, path); err != nil {
-			return 0, false, err
-		}
-		c.lineMaps[path] = lines
-	}
-	if lines == nil {
-		return 0, false, nil
-	}
-	headLine, ok = lines.find(line)
-	return headLine, ok, nil
-}
-
-// compareWithHead returns nil if the merge commit or the head lacks the file.
-func (c *Checkout) compareWithHead(ctx context.Context, path string) (lineMap, error) {
-	p, err := c.privateRepo(ctx)
-	if err == nil {
-		err = p.need(ctx, c.Commit, c.pr.Head)
-	}
+// writeDiff has git take every file for text, and so leaves it to the content
+// alone whether a file is shown. Those that git would need too much memory for
+// only get a header.
+func (p *privateRepo) writeDiff(ctx context.Context, file, from, to string) (change *Change, err error) {
+	large, err := p.largeFiles(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
-	both := lines([]string{c.Commit + ":" + path, c.pr.Head + ":" + path})
-	listing, err := p.git.output(ctx, gitCall{gitDir: p.dir, args: []string{"cat-file", "--batch-check=%(objecttype) %(objectname)"}, stdin: string(both)})
-	found := strings.Fields(listing)
-	if err != nil || len(found) != 4 || found[0] != "blob" || found[2] != "blob" {
-		return nil, err
+	call := gitCall{gitDir: p.dir, args: []string{"diff-tree", "-r", "-p", "--text", "--find-renames", from, to, "--"}}
+	var headers strings.Builder
+	for _, f := range large {
+		call.args = append(call.args, ":(exclude,literal)"+f.path)
+		headers.WriteString(f.header())
 	}
-	if found[1] == found[3] {
-		return lineMap{}, nil
-	}
-	diff, err := p.output(ctx, "diff", "--text", "--unified=0", found[1], found[3])
+	err = p.git.run(ctx, call, func(r io.Reader) (err error) {
+		change, err = WriteDiff(file, io.MultiReader(r, strings.NewReader(headers.String())))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return parseLineMap(diff), nil
+	change.Base = from
+	return change, nil
 }
 
-// lineMap is the hunks of a diff without context, in order.
-type lineMap []hunk
-
-// hunk replaces the lines from start with others.
-type hunk struct{ start, removed, added int }
-
-func parseLineMap(diff string) lineMap {
-	m := lineMap{}
-	for line := range strings.Lines(diff) {
-		if !strings.HasPrefix(line, "@@ -") {
-			continue
-		}
-		// A count of one is left out, which makes Sscanf stop early.
-		h, ranges := hunk{removed: 1, added: 1}, strings.Fields(line)
-		_, _ = fmt.Sscanf(ranges[1], "-%d,%d", &h.start, &h.removed)
-		_, _ = fmt.Sscanf(ranges[2], "+%d,%d", new(int), &h.added)
-		if h.removed == 0 {
-			h.start++ // an empty range names the line before it
-		}
-		m = append(m, h)
-	}
-	return m
+// rawChange is a record of git's --raw output.
+type rawChange struct {
+	path             string
+	oldMode, newMode string
+	oldID, newID     string
+	status           string
 }
 
-func (m lineMap) find(line int) (int, bool) {
-	shift := 0
-	for _, h := range m {
-		if line < h.start {
-			break
+// parseRawChanges reads ":MODE MODE ID ID STATUS\0PATH\0", without renames.
+func parseRawChanges(listing string) (changes []rawChange, err error) {
+	for record := range slices.Chunk(strings.Split(listing, "\x00"), 2) {
+		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
+		if len(record) == 2 && len(fields) == 5 {
+			changes = append(changes, rawChange{record[1], fields[0], fields[1], fields[2], fields[3], fields[4]})
+		} else if record[0] != "" {
+			return nil, errors.New("git printed a change in an unknown form")
 		}
-		if line < h.start+h.removed {
-			return 0, false
-		}
-		shift += h.added - h.removed
 	}
-	return line + shift, true
+	return changes, nil
+}
+
+// header stands in for the diff of a file that is too large.
+func (f rawChange) header() string {
+	header := fmt.Sprintf("diff --git %s %s\n", quotePath("a/"+f.path), quotePath("b/"+f.path))
+	switch f.status {
+	case "A":
+		header += "new file mode " + f.newMode + "\n"
+	case "D":
+		header += "deleted file mode " + f.oldMode + "\n"
+	}
+	return header + fmt.Sprintf("index %.7s..%.7s\n", f.oldID, f.newID) + tooLargeLine
+}
+
+// largeFiles returns the changed files of which a side is over maxDiffedFile.
+func (p *privateRepo) largeFiles(ctx context.Context, from, to string) ([]rawChange, error) {
+	listing, err := p.output(ctx, "diff-tree", "-r", "-z", "--no-renames", from, to)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := parseRawChanges(listing)
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	var ids []string
+	for _, f := range changes {
+		ids = append(ids, f.oldID, f.newID)
+	}
+	sizes, err := p.git.output(ctx, gitCall{gitDir: p.dir, args: []string{"cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer"}, stdin: string(lines(ids))})
+	large := map[string]bool{}
+	for line := range strings.Lines(sizes) {
+		id, size, _ := strings.Cut(strings.TrimSpace(line), " ")
+		n, _ := strconv.ParseInt(size, 10, 64) // "missing" for an absent side or a submodule
+		large[id] = n > maxDiffedFile
+	}
+	return slices.DeleteFunc(changes, func(f rawChange) bool { return !large[f.oldID] && !large[f.newID] }), err
 }

@@ -15,47 +15,59 @@ import (
 
 const fetchAttempts = 3
 
-// fetch gets commits by id, with their history to depth. The token travels in
-// git's environment alone: not in an argument, a URL or a file.
+// remote is a repository to fetch from.
+type remote struct{ url, token string }
+
+// fetch gets commits by id, with their history to depth.
 func (p *privateRepo) fetch(ctx context.Context, depth int, commits []string) error {
 	if p.pr.CloneURL == "" {
 		return fmt.Errorf("the checkout lacks commit %.12s or its history, and there is no repository to fetch it from", commits[0])
 	}
-	remote, err := url.Parse(p.pr.CloneURL)
-	if err != nil || remote.Scheme != "https" && remote.Scheme != "http" || remote.Host == "" || remote.User != nil {
+	var options, wanted []string
+	if !p.whole { // a depth would cut the history that the checkout has
+		options = []string{"--depth=" + strconv.Itoa(depth)}
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(commits))) {
+		wanted = append(wanted, id+":refs/fetched/"+id)
+	}
+	if err := p.git.fetch(ctx, p.dir, remote{p.pr.CloneURL, p.pr.Token}, wanted, options...); err != nil {
+		return fmt.Errorf("fetching commit %.12s: %w", commits[len(commits)-1], err)
+	}
+	return nil
+}
+
+// fetch gets the wanted refspecs into gitDir. The token travels in git's
+// environment alone: not in an argument, a URL or a file.
+func (g *gitProgram) fetch(ctx context.Context, gitDir string, from remote, wanted []string, options ...string) error {
+	address, err := url.Parse(from.url)
+	if err != nil || !slices.Contains([]string{"https", "http", "file"}, address.Scheme) || address.User != nil {
 		return errors.New("the repository's clone URL must be an https URL without a user or password")
 	}
 	call := gitCall{
-		gitDir: p.dir,
-		args:   []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"},
-		env:    append(networkEnv(), "GIT_ALLOW_PROTOCOL="+remote.Scheme),
-		config: []setting{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}},
+		gitDir: gitDir,
+		args:   slices.Concat([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--stdin"}, options, []string{"--", from.url}),
+		env:    append(networkEnv(), "GIT_ALLOW_PROTOCOL="+address.Scheme),
+		config: []setting{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "30"}},
+		stdin:  string(lines(wanted)),
 	}
-	if !p.whole { // a depth would cut the history that the checkout has
-		call.args = append(call.args, "--depth="+strconv.Itoa(depth))
-	}
-	call.args = append(call.args, "--", p.pr.CloneURL)
-	for _, id := range slices.Compact(slices.Clone(commits)) {
-		call.args = append(call.args, id+":refs/fetched/"+id)
-	}
-	call.config = slices.Concat(call.config, p.networkConfig(ctx), []setting{
+	call.config = slices.Concat(call.config, g.networkConfig(ctx, gitDir), []setting{
 		{"protocol.version", "2"},         // which serves any commit by id
 		{"http.followRedirects", "false"}, // git would send the token on to the new host
 		{"fetch.unpackLimit", "1"},
 		{"core.fsync", "none"},
 	})
-	if p.pr.Token != "" {
-		basic := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + p.pr.Token))
+	if from.token != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + from.token))
 		call.config = append(call.config, setting{"http.extraHeader", "Authorization: Basic " + basic})
 	}
 	for attempt := 1; ; attempt++ {
-		_, err := p.git.output(ctx, call)
+		_, err := g.output(ctx, call)
 		if err == nil {
 			return nil
 		}
 		remedy, transient := diagnose(err)
 		if !transient || attempt == fetchAttempts {
-			return fmt.Errorf("fetching commit %.12s from %s: %w%s", commits[len(commits)-1], p.pr.CloneURL, err, remedy)
+			return fmt.Errorf("%s: %w%s", from.url, err, remedy)
 		}
 		select {
 		case <-ctx.Done():
@@ -83,6 +95,8 @@ func diagnose(err error) (remedy string, transient bool) {
 		return "; name a private certificate authority in SSL_CERT_FILE", false
 	case said("error: 30"):
 		return "; a redirect is not followed, since it would be given the token", false
+	case said("too slow", "timed out"):
+		return "; the server did not answer, so start the review again later", false
 	case said("unknown option"):
 		return "; fetching needs git 2.31 or later", false
 	}
@@ -117,9 +131,9 @@ func passOn(names ...string) []string {
 // networkConfig returns the proxies and certificates in the user's and the
 // system's git configuration. The rest of it, with its helpers and rewritten
 // URLs, stays out.
-func (p *privateRepo) networkConfig(ctx context.Context) []setting {
-	listing, _ := p.git.output(ctx, gitCall{ // without them, the fetch says what is wrong
-		gitDir: p.dir,
+func (g *gitProgram) networkConfig(ctx context.Context, gitDir string) []setting {
+	listing, _ := g.output(ctx, gitCall{ // without them, the fetch says what is wrong
+		gitDir: gitDir,
 		args:   []string{"config", "-z", "--type=path", "--get-regexp", `^http\.(.*\.)?(proxy|proxyauthmethod|(proxy)?ssl(cainfo|capath|cert|key))$`},
 		env:    append([]string{"GIT_CONFIG_NOSYSTEM=0"}, passOn("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")...),
 	})

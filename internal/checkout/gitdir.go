@@ -15,10 +15,13 @@ type gitDirFiles struct {
 	refs       []ref
 	shallow    []string
 	alternates []string
-	index      []byte // nil in a bare repository
-	core       string // lines for the section [core]
+	index      []byte   // nil in a bare repository
+	asText     []string // paths that git would take for binary, and is to show
+	core       string   // lines for the section [core]
 	sha256     bool
 }
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
 // write fills the empty directory dir.
 func (f gitDirFiles) write(dir string) error {
@@ -35,7 +38,11 @@ func (f gitDirFiles) write(dir string) error {
 		files["index"] = f.index
 		// Else a pull request could hide its changes from the agent's "git diff"
 		// by calling its files binary in .gitattributes.
-		files["info/attributes"] = []byte("* !diff\n")
+		attributes := []string{"* !diff"}
+		for _, path := range f.asText {
+			attributes = append(attributes, quotePath("/"+globEscaper.Replace(path))+" diff")
+		}
+		files["info/attributes"] = lines(attributes)
 	}
 	files["config"] = []byte(config)
 	if len(f.refs) > 0 {
@@ -74,10 +81,21 @@ func mkdirReadable(path string) error {
 }
 
 func writeReadable(path string, content []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	f, err := createReadable(path)
 	if err != nil {
 		return err
 	}
 	_, err = f.Write(content)
-	return errors.Join(err, f.Chmod(0o644), f.Close())
+	return errors.Join(err, f.Close())
+}
+
+func createReadable(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Chmod(0o644); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
 }

@@ -36,8 +36,7 @@ func (c *Checkout) privateRepo(ctx context.Context) (*privateRepo, error) {
 		return nil, err
 	}
 	p := &privateRepo{git: git, dir: dir, pr: c.pr, held: map[string]bool{}}
-	// The agent reads what is fetched, perhaps as another user.
-	files := gitDirFiles{sha256: len(c.pr.Head) == 64, core: "\tbare = true\n\tsharedRepository = 0644\n"}
+	files := gitDirFiles{sha256: len(c.pr.Head) == 64, core: "\tbare = true\n"}
 	if err := files.write(dir); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func openRepository(ctx context.Context, git *gitProgram, at location) (*reposit
 	group.Go(func() error { return r.readIndex(ctx) })
 	group.Go(func() error { return r.readRefs(ctx) })
 	group.Go(func() (err error) {
-		r.config, err = at.readConfig()
+		r.config, err = at.ownConfig()
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -118,7 +118,7 @@ func (r *repository) files(ctx context.Context, depth int) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !found {
+		if !found || !r.hasSubmodule(e.path, at) {
 			continue
 		}
 		if depth == maxSubmoduleDepth {
@@ -138,6 +138,16 @@ func (r *repository) files(ctx context.Context, depth int) ([]string, error) {
 		r.submodules[e.path] = sub
 	}
 	return slices.Compact(paths), nil // a conflict has an entry for each side
+}
+
+// hasSubmodule reports whether git itself put the repository at path. A pull
+// request can lay a gitlink over any other that the job keeps in the checkout.
+func (r *repository) hasSubmodule(path string, at location) bool {
+	if _, inside := relativeTo(resolveFrom(r.gitDir, "modules"), at.commonDir); inside {
+		return true
+	}
+	embedded := resolveFrom(at.commonDir, ".") == filepath.Join(at.root, ".git")
+	return embedded && r.config.get("submodule."+path+".url") != ""
 }
 
 // isPartial reports whether the repository may have a commit but not its files.
@@ -160,8 +170,8 @@ func readShallow(gitDir string) ([]string, error) {
 }
 
 // objectDirs returns the repository's directory of objects, and then those that
-// it borrows from. They will be shown to the agent, so each must be the objects
-// of some repository, and not any directory that a file in .git points to.
+// it borrows from. Each must be the objects of some repository, and not any
+// directory that a file in .git points to.
 func (r *repository) objectDirs() ([]string, error) {
 	dirs := []string{resolveFrom(r.commonDir, "objects")}
 	for i := 0; i < len(dirs); i++ {

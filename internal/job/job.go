@@ -88,6 +88,7 @@ type job struct {
 	boundary *trust.Boundary
 	hub
 	source
+	subject
 	result
 	confinement
 	review  *outbox.Review

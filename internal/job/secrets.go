@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
@@ -41,6 +42,10 @@ func (j *job) learnSecrets(ctx context.Context) error {
 			j.say(actions.Warning, "%s will not be masked: %v", name, err)
 		}
 	}
+	for _, name := range j.credentialNames() { // no guesses, whatever a commit holds
+		j.learn(name, j.getenv(name))
+	}
+	j.searchCommitted = sync.OnceValue(func() error { return j.tolerateCommitted(ctx) })
 	for _, name := range j.policy.Rules {
 		rules, err := j.readTrusted(ctx, name)
 		if err == nil {
@@ -63,6 +68,32 @@ func (j *job) secretNames() []string {
 	return slices.Compact(names)
 }
 
+// credentialNames lists the variables that the runner or this run authenticates with.
+func (j *job) credentialNames() []string {
+	names := []string{tokenVariable, "GH_TOKEN", appKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
+	for _, provider := range j.policy.Providers {
+		names = append(names, broker.KeyVariable(provider))
+	}
+	return names
+}
+
+// tolerateCommitted keeps a value from stopping the run if only its variable's
+// name marks it as secret, and the trusted commit holds it already. A wrapped
+// step on a pull request's files does not trust those either.
+func (j *job) tolerateCommitted(ctx context.Context) error {
+	return j.Redactor.Tolerate(func(scan func(io.Reader) error) error {
+		pull, err := j.anyPull(ctx)
+		if err != nil {
+			return err
+		}
+		c, err := j.checkoutOf(ctx, pull)
+		if err != nil {
+			return err
+		}
+		return c.ReadTrustedTree(ctx, scan)
+	})
+}
+
 // refuseSecrets holds P2: it stops the run if content, which is about to be
 // passed into the sandbox, holds a known secret.
 func (j *job) refuseSecrets(what string, content io.Reader) error {
@@ -77,11 +108,26 @@ func (j *job) refuseSecrets(what string, content io.Reader) error {
 }
 
 func (j *job) refuseSecretsIn(what, text string) error {
-	return j.refuseSecrets(what, strings.NewReader(text))
+	return j.unlessCommitted(func() error { return j.refuseSecrets(what, strings.NewReader(text)) })
 }
 
+// unlessCommitted repeats a check that found a secret, once the trusted commit
+// has been searched. Most runs find none, and so never pay for that search.
+func (j *job) unlessCommitted(check func() error) error {
+	err := check()
+	if !errors.Is(err, errSecret) {
+		return err
+	}
+	if searchErr := j.searchCommitted(); searchErr != nil {
+		return fmt.Errorf("%w (the trusted commit could not be searched for it: %w)", err, searchErr)
+	}
+	return check()
+}
+
+var errSecret = errors.New("no secret may enter the sandbox")
+
 func secretIn(what, name string) error {
-	return blocked("%s holds the secret %s, and no secret may enter the sandbox. Take it out, and use provider or credential for a key that the agent needs; if %[2]s is no secret, unset it for this step", what, name)
+	return blocked("%s holds the secret %s, and %w. Take it out, and use provider or credential for a key that the agent needs; if %[2]s is no secret, unset it for this step", what, name, errSecret)
 }
 
 func isRealSecret(f redact.Finding) bool {

@@ -27,6 +27,7 @@ var sections = []section{
 	{"floods", (*bench).floods},
 	{"snapshot", (*bench).snapshots},
 	{"start", (*bench).start},
+	{"history", (*bench).history},
 	{"gate", (*bench).gate},
 	{"calls", (*bench).calls},
 	{"growth", (*bench).growth},

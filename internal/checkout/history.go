@@ -1,0 +1,154 @@
+package checkout
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// History is the part of git's objects that a sandbox may see: a copy of those
+// that its refs reach. The checkout's own directory also holds the stash, the
+// reflog's commits and whatever was once staged.
+type History struct {
+	// Notes tell the user of whatever may surprise them.
+	Notes []string
+
+	objects string // holds a numbered directory for each of repos
+	repos   []*shownRepo
+}
+
+// shownRepo is a repository as the sandbox gets it.
+type shownRepo struct {
+	dir     string      // slash-separated, within the tree
+	files   gitDirFiles // its alternates are host paths
+	index   []indexEntry
+	source  *repository // nil if the files were laid out from a commit
+	partial bool        // the alternates may lack some of what the refs reach
+
+	objects string
+	packed  idSet
+}
+
+// PackHistory copies the history of the tree and of its submodules into dir,
+// which it makes. Call it after Files, and after WriteDiff for a pull request's
+// commits to be there as pull/base and pull/head.
+func (c *Checkout) PackHistory(ctx context.Context, dir string) (*History, error) {
+	h := &History{objects: filepath.Join(dir, "shown")}
+	if c.local == nil && !c.laidOut {
+		return h, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	git, err := c.git()
+	if err != nil {
+		return nil, err
+	}
+	if h.repos, err = c.shownRepos(ctx); err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	if err := mkdirReadable(h.objects); err != nil {
+		return nil, err
+	}
+	for i, r := range h.repos {
+		r.objects = filepath.Join(h.objects, strconv.Itoa(i))
+		p := packer{shownRepo: r, git: git, gitDir: filepath.Join(dir, strconv.Itoa(i)), forPull: c.pr != nil}
+		if err := p.pack(ctx); err != nil {
+			return nil, fmt.Errorf(`copying the history of %s: %w; "git fsck" tells whether the repository is sound`, filepath.Join(c.root, r.dir), err)
+		}
+		h.Notes = append(h.Notes, p.notes...)
+	}
+	return h, nil
+}
+
+// shownRepos returns the tree's repository, and then its submodules.
+func (c *Checkout) shownRepos(ctx context.Context) (repos []*shownRepo, err error) {
+	repos = []*shownRepo{{}}
+	if !c.laidOut || c.private.borrows {
+		if repos, err = c.local.shown(""); err != nil {
+			return nil, err
+		}
+	}
+	top := repos[0]
+	if c.laidOut {
+		top.files.head, top.files.sha256, top.files.core = c.Commit, len(c.Commit) == 64, ""
+		top.index, top.source, repos = c.head, nil, repos[:1]
+	}
+	if c.private != nil {
+		err = c.private.addTo(ctx, top)
+	}
+	return repos, err
+}
+
+// shown returns r, which lies at dir in the tree, and then its submodules.
+func (r *repository) shown(dir string) ([]*shownRepo, error) {
+	files := gitDirFiles{head: r.head, refs: slices.Clone(r.refs), sha256: r.isSHA256()}
+	if r.branch != "" {
+		files.head = "ref: " + r.branch
+	}
+	// These say how the working tree was written, and git misreads it without them.
+	for _, name := range []string{"autocrlf", "eol", "filemode", "symlinks"} {
+		if value := strings.ToLower(r.config.get("core." + name)); slices.Contains([]string{"true", "false", "input", "lf", "crlf"}, value) {
+			files.core += "\t" + name + " = " + value + "\n"
+		}
+	}
+	var err error
+	if files.alternates, err = r.objectDirs(); err != nil {
+		return nil, err
+	}
+	if files.shallow, err = readShallow(r.commonDir); err != nil {
+		return nil, err
+	}
+	all := []*shownRepo{{dir: dir, files: files, index: r.index, source: r, partial: r.isPartial()}}
+	for _, name := range slices.Sorted(maps.Keys(r.submodules)) {
+		inner, err := r.submodules[name].shown(path.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inner...)
+	}
+	return all, nil
+}
+
+// addTo gives r the pull request's commits, as far as they were fetched.
+func (p *privateRepo) addTo(ctx context.Context, r *shownRepo) error {
+	files := &r.files
+	files.alternates = append(files.alternates, filepath.Join(p.dir, "objects"))
+	var tips []string
+	for _, pull := range []ref{{"refs/remotes/pull/base", p.pr.Base}, {"refs/remotes/pull/head", p.pr.Head}} {
+		if p.held[pull.id] {
+			files.refs = append(slices.DeleteFunc(files.refs, func(old ref) bool { return old.name == pull.name }), pull)
+			tips = append(tips, pull.id)
+		}
+	}
+	if p.borrows {
+		files.shallow = nil // p began with these, and may have deepened them
+	} else if len(files.shallow) > 0 {
+		fetched, err := p.git.commits(ctx, p.dir, tips)
+		if err != nil {
+			return err
+		}
+		files.shallow = slices.DeleteFunc(files.shallow, func(id string) bool { return fetched[id] })
+	}
+	shallow, err := readShallow(p.dir)
+	files.shallow = append(files.shallow, shallow...)
+	return err
+}
+
+// commits returns the set that rev-list gives for the revisions.
+func (g *gitProgram) commits(ctx context.Context, gitDir string, revisions []string) (map[string]bool, error) {
+	listing, err := g.output(ctx, gitCall{gitDir: gitDir, args: []string{"rev-list", "--stdin"}, stdin: string(lines(revisions))})
+	set := map[string]bool{}
+	for id := range strings.FieldsSeq(listing) {
+		set[id] = true
+	}
+	return set, err
+}
