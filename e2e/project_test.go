@@ -20,9 +20,9 @@ var mayImport = map[string]string{
 	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "trust",
 	"trust": "", "units": "", "yamlfile": "textfile",
 	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units trust",
-	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "github": "outbox redact", "tools": "runner textfile yamlfile units",
+	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "forge": "actions scopes redact", "publish": "forge audit outbox redact", "tools": "runner textfile yamlfile units",
 	"doctor": "runner policy agents trust",
-	"job":    "snapshot runner redact scopes textfile trust agents checkout actions audit policy broker outbox github tools",
+	"job":    "snapshot runner redact scopes textfile trust agents checkout actions audit policy broker outbox forge publish tools",
 	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 

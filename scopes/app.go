@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/golang-jwt/jwt/v5"
 )
 
@@ -145,24 +146,22 @@ func statusOf(err error) int {
 
 // call makes one API call, and tries it again after a passing fault.
 func (a *App) call(ctx context.Context, bearer, method, path string, body []byte, reply any) error {
-	for attempt := 1; ; attempt++ {
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := a.callOnce(ctx, bearer, method, path, body, reply)
-		status := statusOf(err)
 		// A POST whose reply was lost may have minted a token that we never saw.
-		passing := status >= 500 || err != nil && status == 0 && method != http.MethodPost
-		if !passing || attempt == 3 {
-			return err
+		if status := statusOf(err); status < 500 && (status != 0 || method == http.MethodPost) {
+			err = backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(time.Duration(attempt) * 200 * time.Millisecond):
-		case <-ctx.Done():
-			return err
-		}
-	}
+		return struct{}{}, err
+	}, backoff.WithMaxTries(3), backoff.WithMaxElapsedTime(2*replyTimeout))
+	return err
 }
 
+// replyTimeout is above the ten seconds after which GitHub itself ends a request.
+const replyTimeout = 15 * time.Second
+
 func (a *App) callOnce(ctx context.Context, bearer, method, path string, body []byte, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, a.config.APIURL+path, bytes.NewReader(body))
 	if err != nil {
@@ -172,7 +171,9 @@ func (a *App) callOnce(ctx context.Context, bearer, method, path string, body []
 	req.Header.Set("Accept", "application/vnd.github+json")
 	req.Header.Set("Content-Type", "application/json")
 	resp, err := a.client.Do(req)
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("GitHub did not answer in time: %w", err)
+	} else if err != nil {
 		return err
 	}
 	defer resp.Body.Close()

@@ -71,7 +71,7 @@ func TestAHurriedLogLeavesAStalledReader(t *testing.T) {
 	reader, stalled := io.Pipe()
 	defer reader.Close()
 	l := NewLog(stalled, io.Discard, false)
-	l.Hurry()
+	l.GiveUpOnStall()
 	if err := l.Out(text("x")); !errors.Is(err, errStalled) {
 		t.Errorf("Out = %v, want %v", err, errStalled)
 	}

@@ -17,17 +17,17 @@ import (
 type Log struct {
 	out, err stream
 	runner   bool
-	hurry    func()
+	end      func()
 }
 
 // NewLog returns a Log; runner says whether an Actions runner reads it.
 func NewLog(stdout, stderr io.Writer, runner bool) *Log {
-	hurried := make(chan struct{})
+	ending := make(chan struct{})
 	return &Log{
-		out:    stream{dst: stdout, hurried: hurried},
-		err:    stream{dst: stderr, hurried: hurried},
+		out:    stream{dst: stdout, ending: ending},
+		err:    stream{dst: stderr, ending: ending},
 		runner: runner,
-		hurry:  sync.OnceFunc(func() { close(hurried) }),
+		end:    sync.OnceFunc(func() { close(ending) }),
 	}
 }
 
@@ -74,18 +74,18 @@ func escapeData(s string) string {
 	return strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A").Replace(s)
 }
 
-// Hurry makes the log give up on a reader that has stalled, so that a run which
+// GiveUpOnStall makes the log give up on a reader that has stalled, so that a run which
 // is cancelled or out of time can end.
-func (l *Log) Hurry() { l.hurry() }
+func (l *Log) GiveUpOnStall() { l.end() }
 
-// patience is how long a hurried stream waits for its reader.
-const patience = time.Second
+// stallTime is how long a stream then still waits for its reader.
+const stallTime = time.Second
 
 var errStalled = errors.New("the log's reader has stalled")
 
 type stream struct {
 	dst     io.Writer
-	hurried <-chan struct{}
+	ending  <-chan struct{}
 	midLine atomic.Bool
 
 	mu     sync.Mutex
@@ -106,10 +106,10 @@ func (s *stream) write(piece string) error {
 	}()
 	select {
 	case s.broken = <-done:
-	case <-s.hurried:
+	case <-s.ending:
 		select {
 		case s.broken = <-done:
-		case <-time.After(patience):
+		case <-time.After(stallTime):
 			s.broken = errStalled
 		}
 	}

@@ -34,7 +34,7 @@ func (j *job) runAgent(ctx context.Context) error {
 	if err := cmp.Or(outbox.Mkdir("files", 0o777), outbox.Chmod("files", 0o777)); err != nil {
 		return err
 	}
-	time.AfterFunc(j.policy.Timeout, j.Log.Hurry) // a reader that stalls must not outlast the limit
+	time.AfterFunc(j.policy.Timeout, j.Log.GiveUpOnStall) // a reader that stalls must not outlast the limit
 	j.cancelled.running.Store(j.sandbox)
 	j.ended, err = j.sandbox.Run(ctx, command)
 	j.cancelled.running.Store(nil)

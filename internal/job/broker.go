@@ -65,7 +65,7 @@ func (j *job) agentsGitHub(ctx context.Context) (*broker.GitHub, error) {
 	if !j.hasToken() {
 		return nil, nil
 	}
-	token, err := j.token(j.policy.Scopes)
+	token, err := j.forge.Token(j.policy.Scopes)
 	if err != nil {
 		return nil, err
 	}

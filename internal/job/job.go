@@ -86,7 +86,7 @@ type job struct {
 	policy   *policy.Policy
 	ceiling  policy.Layer
 	boundary *trust.Boundary
-	hub
+	connection
 	source
 	subject
 	result

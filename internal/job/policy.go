@@ -7,13 +7,14 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
 )
 
 func (j *job) learnGivenSecrets() {
 	for name, value := range j.Secrets {
-		if name != appIDVariable {
+		if name != github.AppIDVariable {
 			j.learn(name, value)
 		}
 	}

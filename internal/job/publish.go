@@ -9,9 +9,10 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
-	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/publish"
 )
 
 func (j *job) mayPost() bool {
@@ -19,6 +20,10 @@ func (j *job) mayPost() bool {
 }
 
 func (j *job) commentKey() string { return cmp.Or(j.policy.CommentKey, j.runner.Step) }
+
+func (j *job) step() *publish.Step {
+	return publish.NewStep(j.forge, j.pull, j.commentKey(), j.Redactor)
+}
 
 func (j *job) publish(ctx context.Context) error {
 	if j.review.Empty() {
@@ -34,12 +39,12 @@ func (j *job) publish(ctx context.Context) error {
 		}
 		return j.show(ctx)
 	}
-	posted, err := j.client.Publish(ctx, j.review, github.Post{
-		Pull: j.pull, Key: j.commentKey(), Inline: j.policy.Publish == policy.PublishReview, RunURL: j.runner.RunURL, Findings: j.postable(),
+	posted, err := j.step().Publish(ctx, publish.Post{
+		Review: j.review, Inline: j.policy.Publish == policy.PublishReview, RunURL: j.runner.RunURL, Findings: j.postable(),
 		Digest: j.report.Digest.String(), Commit: j.report.Head.String(), Isolation: j.report.Isolation.String(),
 		Writable: j.report.Workspace.String() == policy.WorkspaceOverlay, Statements: j.statements,
 	})
-	switch readOnly := errors.Is(err, github.ErrReadOnly); {
+	switch readOnly := errors.Is(err, forge.ErrReadOnly); {
 	case readOnly && j.pull.ReadOnly && j.savedIn == "":
 		j.note(actions.Warning, "%v, so the review is in the log and the step summary. A run for a fork or for Dependabot never gets more", err)
 		return j.show(ctx)
@@ -67,21 +72,17 @@ func (j *job) publish(ctx context.Context) error {
 
 // outdate keeps an earlier review from looking current after a run without one.
 func (j *job) outdate(ctx context.Context) {
-	outcome, ok := map[audit.Outcome]github.Outcome{
-		audit.NoReview: github.Empty, audit.Skipped: github.Skipped, audit.Blocked: github.Blocked,
-		audit.Failed: github.Failed, audit.Limit: github.Failed, audit.Error: github.Failed,
-	}[j.report.Outcome]
-	if !ok || j.policy == nil || !j.mayPost() {
+	if j.policy == nil || !j.mayPost() {
 		return
 	}
-	patience := 20 * time.Second
+	limit := 20 * time.Second
 	if j.cancelled.stop(0) != nil {
-		patience = farewellGrace
+		limit = farewellGrace
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	address, err := j.client.Outdate(ctx, j.pull, j.commentKey(), outcome)
-	if err != nil && !errors.Is(err, github.ErrReadOnly) {
+	address, err := j.step().Outdate(ctx, j.report.Outcome)
+	if err != nil && !errors.Is(err, forge.ErrReadOnly) {
 		j.note(actions.Warning, "an earlier review may still look current: %v", err)
 	} else if address != "" {
 		j.record(audit.Event{Kind: audit.Publish, Subject: address, Decision: "outdated"})

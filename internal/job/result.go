@@ -112,8 +112,8 @@ func (j *job) saveReport() error {
 
 // release revokes the tokens, and removes what the job made.
 func (j *job) release(ctx context.Context) {
-	if j.app != nil {
-		if err := j.app.Revoke(ctx); err != nil {
+	if j.forge != nil {
+		if err := j.forge.Close(ctx); err != nil {
 			j.note(actions.Warning, "a token of the App's stays valid for up to an hour: %v", err)
 		}
 	}

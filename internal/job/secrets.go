@@ -15,6 +15,7 @@ import (
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -70,7 +71,7 @@ func (j *job) secretNames() []string {
 
 // credentialNames lists the variables that the runner or this run authenticates with.
 func (j *job) credentialNames() []string {
-	names := []string{tokenVariable, "GH_TOKEN", appKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
+	names := []string{github.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
 	for _, provider := range j.policy.Providers {
 		names = append(names, broker.KeyVariable(provider))
 	}

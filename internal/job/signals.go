@@ -41,7 +41,7 @@ func (j *job) watchSignals(ctx context.Context) (stop func()) {
 		case <-done:
 			return
 		}
-		j.Log.Hurry()
+		j.Log.GiveUpOnStall()
 		// SIGTERM whatever came: a command in a script's background ignores SIGINT.
 		if sandbox := j.cancelled.running.Load(); sandbox != nil && sandbox.Signal(syscall.SIGTERM) == nil {
 			select {

@@ -18,7 +18,7 @@ import (
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/checkout"
-	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/publish"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/runner"
 	"github.com/fumehood/fumehood/snapshot"
@@ -176,13 +176,13 @@ func (j *job) writeDiff(ctx context.Context, file string) (*checkout.Change, err
 	if localErr == nil {
 		return change, nil
 	}
-	diff, err := j.client.Diff(ctx, j.pull)
+	diff, err := j.forge.Diff(ctx, j.pull)
 	if err != nil {
 		return nil, fmt.Errorf("neither git nor the API gave the pull request's diff: %w", errors.Join(localErr, err))
 	}
 	if diff.Cut != "" {
 		j.note(actions.Warning, "the agent's diff is not whole: %s", diff.Cut)
-		j.statements = append(j.statements, github.Statement{Text: "The agent's diff was not whole: " + diff.Cut + "."})
+		j.statements = append(j.statements, publish.Statement{Text: "The agent's diff was not whole: " + diff.Cut + "."})
 	}
 	return checkout.WriteDiff(file, bytes.NewReader(diff.Text))
 }
@@ -197,7 +197,7 @@ func (j *job) nameHiddenFiles() {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(hidden)) {
 		names := hidden[reason]
-		j.statements = append(j.statements, github.Statement{Text: fmt.Sprintf("Changed, but not shown in the diff (%s):", reason), Names: names})
+		j.statements = append(j.statements, publish.Statement{Text: fmt.Sprintf("Changed, but not shown in the diff (%s):", reason), Names: names})
 		j.note(actions.Notice, "changed, but not shown in the diff (%s): %s", reason, textfile.Words(names[:min(len(names), 20)]))
 	}
 }

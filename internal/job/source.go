@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/checkout"
-	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/snapshot"
 )
@@ -52,7 +52,7 @@ func (j *job) openDir(ctx context.Context) (err error) {
 }
 
 // checkoutOf returns the tree of a pull request, or for nil the directory's.
-func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Checkout, error) {
+func (j *job) checkoutOf(ctx context.Context, pull *forge.Pull) (*checkout.Checkout, error) {
 	if pull == nil {
 		return j.workTree, nil
 	}
@@ -60,7 +60,7 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 	if c := j.ofPull[commits]; c != nil {
 		return c, nil
 	}
-	token, err := j.readToken(ctx)
+	remote, err := j.forge.Remote(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +68,7 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 	if err != nil {
 		return nil, err
 	}
-	pr := &checkout.PullRequest{Head: pull.Head.SHA, Base: pull.Base.SHA, Trusted: pull.Trusted, CloneURL: j.runner.RepositoryURL() + ".git", Token: token}
-	if j.runner.EventName == "pull_request" {
-		pr.Merge = os.Getenv("GITHUB_SHA")
-	}
+	pr := &checkout.PullRequest{Head: pull.Head.SHA, Base: pull.Base.SHA, Trusted: pull.Trusted, Merge: pull.Merge, CloneURL: remote.URL, Token: remote.Token}
 	j.ofPull[commits], err = checkout.Open(ctx, checkout.Options{Boundary: j.boundary, WorkDir: dir, PullRequest: pr})
 	return j.ofPull[commits], err
 }
@@ -80,7 +77,7 @@ func (j *job) checkoutOf(ctx context.Context, pull *github.Pull) (*checkout.Chec
 // could have changed is read as the trusted commit has it.
 func (j *job) readTrustedBytes(ctx context.Context, name string, limit int64) (_ []byte, err error) {
 	path := j.boundary.Locate(name)
-	var pull *github.Pull
+	var pull *forge.Pull
 	if path.Untrusted() {
 		if pull, err = j.anyPull(ctx); err != nil {
 			return nil, err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
-	"github.com/fumehood/fumehood/internal/github"
+	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/outbox"
 )
 
@@ -45,7 +45,7 @@ func asStop(err error) *stop {
 		return s
 	}
 	switch {
-	case is[*github.Skip](err):
+	case is[*forge.Skip](err):
 		return &stop{audit.Skipped, 0, err}
 	case is[*outbox.Blocked](err):
 		return &stop{audit.Blocked, statusBlocked, err}

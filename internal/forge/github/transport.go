@@ -12,43 +12,27 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/fumehood/fumehood/internal/forge"
 )
 
 const (
 	maxAttempts   = 5
-	maxSilences   = 2 // requests in a row without an answer, after which none is made
 	maxRedirects  = 5
 	maxReplyBytes = 64 << 20
+	maxSilences   = 2                // requests in a row without an answer, after which none is made
+	replyTimeout  = 15 * time.Second // GitHub itself ends a request after ten
+	maxWait       = 5 * time.Minute  // for all of one request's rate limits
 )
 
-// patience is how long the client waits for things.
-type patience struct {
-	reply     time.Duration // for one request
-	rateLimit time.Duration // for all of one request's rate limits
-	sleep     func(context.Context, time.Duration) error
-}
-
-var usualPatience = patience{reply: 15 * time.Second, rateLimit: 5 * time.Minute, sleep: sleep}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (p patience) backOff(ctx context.Context, attempt int) error {
-	return p.sleep(ctx, 250*time.Millisecond<<attempt)
-}
+var errSilent = fmt.Errorf("GitHub did not answer within %s; check its status, GITHUB_API_URL and any proxy", replyTimeout)
 
 // uncertain is the failure of a request that GitHub may have carried out.
 type uncertain struct{ error }
 
-func (u uncertain) Unwrap() error { return u.error }
-
-func isUncertain(err error) bool { return errors.As(err, &uncertain{}) }
+func (uncertain) Is(target error) bool { return target == forge.ErrUncertain }
 
 // limited is a rate limit's answer; the request was not carried out.
 type limited struct{ wait time.Duration }
@@ -57,56 +41,47 @@ func (l limited) Error() string {
 	return fmt.Sprintf("GitHub's rate limit is used up; try again in %s", l.wait.Round(time.Second))
 }
 
-// transport returns only whole, successful replies. It waits out rate limits
-// and repeats what is safe to repeat. A creation that may have happened fails
-// as uncertain, so that the caller can look before it tries again.
+func (l limited) Unwrap() error { return &backoff.RetryAfterError{Duration: l.wait} }
+
+// transport is the way to GitHub that all tokens share.
 type transport struct {
 	next     http.RoundTripper
-	token    TokenSource
-	patience patience
-	silences *atomic.Int32
+	silences atomic.Int32
 }
 
-func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+// authorized returns only whole, successful replies. It waits out rate limits
+// and repeats what is safe to repeat. A creation that may have happened fails
+// as uncertain, so that the caller can look before it tries again.
+type authorized struct {
+	*transport
+	token forge.TokenSource
+}
+
+func (t authorized) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		defer req.Body.Close() // each attempt reads GetBody
 	}
-	ctx := req.Context()
+	token, err := t.token(req.Context())
+	if err != nil {
+		return nil, err
+	}
 	creates := req.Method == http.MethodPost && !strings.HasSuffix(req.URL.Path, "/graphql")
-	var waited time.Duration
-	for attempt := 1; ; attempt++ {
-		resp, err := t.attempt(req)
-		var limit limited
-		switch {
-		case err == nil || attempt == maxAttempts:
-			return resp, err
-		case errors.As(err, &limit) && waited+limit.wait <= t.patience.rateLimit:
-			waited += limit.wait
-			err = t.patience.sleep(ctx, limit.wait)
-		case isUncertain(err) && !creates:
-			err = t.patience.backOff(ctx, attempt)
-		}
-		if err != nil {
+	return backoff.Retry(req.Context(), func() (*http.Response, error) { //nolint:bodyclose // the caller's to close
+		resp, err := t.attempt(req, token)
+		if errors.As(err, &limited{}) || errors.Is(err, forge.ErrUncertain) && !creates {
 			return nil, err
 		}
-	}
+		return resp, backoff.Permanent(err)
+	}, backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(maxWait))
 }
 
 // attempt sends req once. It follows redirects itself, since net/http would
 // turn a redirected POST into a GET.
-func (t *transport) attempt(req *http.Request) (*http.Response, error) {
-	silent := fmt.Errorf("GitHub did not answer within %s; check its status, GITHUB_API_URL and any proxy", t.patience.reply)
+func (t *transport) attempt(req *http.Request, token string) (*http.Response, error) {
 	if t.silences.Load() >= maxSilences {
-		return nil, silent
+		return nil, errSilent
 	}
-	var token string
-	if t.token != nil {
-		var err error
-		if token, err = t.token(req.Context()); err != nil {
-			return nil, err
-		}
-	}
-	ctx, cancel := context.WithTimeout(req.Context(), t.patience.reply)
+	ctx, cancel := context.WithTimeout(req.Context(), replyTimeout)
 	defer cancel()
 	hop := req.Clone(ctx)
 	if token != "" {
@@ -116,7 +91,7 @@ func (t *transport) attempt(req *http.Request) (*http.Response, error) {
 		resp, body, err := t.exchange(hop)
 		if err != nil && ctx.Err() != nil && req.Context().Err() == nil {
 			t.silences.Add(1)
-			return nil, uncertain{silent}
+			return nil, uncertain{errSilent}
 		} else if err != nil {
 			return nil, uncertain{err}
 		}
@@ -168,7 +143,7 @@ func judge(req *http.Request, resp *http.Response, body []byte) (*http.Response,
 		return nil, limited{wait}
 	}
 	if resp.StatusCode >= http.StatusInternalServerError {
-		return nil, uncertain{errors.New(refused.Error())}
+		return nil, uncertain{refused}
 	}
 	return nil, refused
 }

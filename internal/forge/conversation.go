@@ -1,0 +1,68 @@
+package forge
+
+import (
+	"context"
+	"errors"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/fumehood/fumehood/redact"
+)
+
+// MaxBody is the length in bytes that every forge allows a comment.
+const MaxBody = 65_536
+
+// The failures of a write that its caller acts on.
+var (
+	ErrReadOnly  = errors.New("the token may not comment on this pull request")
+	ErrGone      = errors.New("it was deleted")
+	ErrRejected  = errors.New("its content was refused")
+	ErrUncertain = errors.New("it may have been carried out all the same")
+)
+
+// Conversation is what is said on one pull request. It lists only what was
+// written with this run's identity, so nobody else's comment can be changed
+// through it.
+type Conversation interface {
+	// Head returns the commit at which the pull request stands now.
+	Head(ctx context.Context) (string, error)
+	// Hunks returns, by path, the lines of the pinned head that take comments.
+	Hunks(ctx context.Context) (map[string][]*gitdiff.TextFragment, error)
+
+	// Comments returns our comments, oldest first.
+	Comments(ctx context.Context) ([]Comment, error)
+	Create(ctx context.Context, body redact.Text) (Comment, error)
+	Edit(ctx context.Context, comment Comment, body redact.Text) error
+	Delete(ctx context.Context, comment Comment) error
+
+	// Threads returns the threads that we began, oldest first.
+	Threads(ctx context.Context) ([]Thread, error)
+	// Review begins threads on the pinned head. It neither approves nor objects.
+	Review(ctx context.Context, body redact.Text, threads []NewThread) error
+}
+
+// Comment is a comment of ours.
+type Comment struct {
+	ID        int64
+	Inline    bool // it begins a Thread
+	Body, URL string
+}
+
+// Place is some lines of a file.
+type Place struct {
+	Path      string
+	StartLine int  // 0 unless it is before Line
+	Line      int  // the last line; 0 for the whole file
+	Left      bool // the lines are counted before the change
+}
+
+// Thread is a discussion of some lines.
+type Thread struct {
+	Comment
+}
+
+// NewThread is a thread to begin.
+type NewThread struct {
+	Place
+	Body redact.Text
+}

@@ -1,0 +1,109 @@
+// Package github is the Forge of github.com and GitHub Enterprise.
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/scopes"
+)
+
+// The variables that hold the supervisor's credentials.
+const (
+	TokenVariable  = "GITHUB_TOKEN"
+	AppIDVariable  = "FUMEHOOD_APP_ID"
+	AppKeyVariable = "FUMEHOOD_APP_PRIVATE_KEY"
+)
+
+type client struct {
+	forge.Config
+	app            *scopes.App // nil without one
+	readToken      forge.TokenSource
+	reader, writer rest
+	event          func() (*event, error)
+
+	login   string        // once known; see whoAmI
+	writers map[user]bool // those who were asked about
+}
+
+// Connect is the forge.Connector of GitHub.
+func Connect(config forge.Config) (forge.Forge, error) {
+	if config.Run.Repository == "" {
+		return nil, nil
+	}
+	base, err := url.Parse(config.Run.APIURL + "/")
+	if err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http" {
+		return nil, errors.New("GITHUB_API_URL is not an address such as https://api.github.com")
+	}
+	if !isRepository(config.Run.Repository) {
+		return nil, errors.New("GITHUB_REPOSITORY is not of the form owner/name")
+	}
+	c := &client{Config: config, writers: map[user]bool{}}
+	c.event = sync.OnceValues(c.readEvent)
+	if err := c.openApp(); err != nil {
+		return nil, err
+	}
+	if c.readToken, err = c.Token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read}); err != nil {
+		return nil, err
+	}
+	writeToken, err := c.Token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Write})
+	if err != nil {
+		return nil, err
+	}
+	shared := &transport{next: config.Transport}
+	c.reader, c.writer = newREST(base, shared, c.readToken), newREST(base, shared, writeToken)
+	return c, nil
+}
+
+func isRepository(repository string) bool {
+	owner, name, _ := strings.Cut(repository, "/")
+	plain := func(s string) bool { return strings.Trim(s, ".") != "" && url.PathEscape(s) == s }
+	return plain(owner) && plain(name)
+}
+
+func (c *client) openApp() (err error) {
+	id, key := c.Getenv(AppIDVariable), c.Getenv(AppKeyVariable)
+	if id == "" && key == "" {
+		return nil
+	} else if id == "" || key == "" {
+		return fmt.Errorf("an App needs both its id and its private key: the inputs app-id and app-private-key, or %s and %s", AppIDVariable, AppKeyVariable)
+	}
+	c.app, err = scopes.NewApp(scopes.AppConfig{ID: id, PrivateKey: []byte(key), APIURL: c.Run.APIURL, Transport: c.Transport, OnSecret: c.OnSecret})
+	return err
+}
+
+func (c *client) HasToken() bool { return c.app != nil || c.Getenv(TokenVariable) != "" }
+
+// Token mints nothing before the source is asked.
+func (c *client) Token(set scopes.Set) (forge.TokenSource, error) {
+	if c.app == nil {
+		return func(context.Context) (string, error) { return c.Getenv(TokenVariable), nil }, nil
+	}
+	source, err := c.app.TokenSource(c.Run.Repository, set)
+	if err != nil {
+		return nil, err
+	}
+	return source.Token, nil
+}
+
+func (c *client) Remote(ctx context.Context) (forge.Remote, error) {
+	token, err := c.readToken(ctx)
+	return forge.Remote{URL: c.Run.RepositoryURL() + ".git", Token: token}, err
+}
+
+func (c *client) Close(ctx context.Context) error {
+	if c.app == nil {
+		return nil
+	}
+	return c.app.Revoke(ctx)
+}
+
+// path returns the address of something in the repository.
+func (c *client) path(format string, args ...any) string {
+	return "repos/" + c.Run.Repository + fmt.Sprintf(format, args...)
+}
