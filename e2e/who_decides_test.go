@@ -51,3 +51,12 @@ func TestAMergeQueuesChangeIsReviewed(t *testing.T) {
 		h.expectNoReview()
 	}
 }
+
+func TestNoEventEndsInAReviewOfNothing(t *testing.T) {
+	h := newHosted(t, false, nil, nil)
+	h.on(h.pull.Event("push")).run(0, says("Fine."))
+	h.dir = t.TempDir()
+	for _, name := range []string{"push", "schedule", "workflow_dispatch", "check_suite"} {
+		testkit.Contains(t, h.on(h.pull.Event(name)).run(125, says("Fine.")).Stderr, "nothing to review")
+	}
+}

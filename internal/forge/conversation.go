@@ -59,6 +59,7 @@ type Place struct {
 // Thread is a discussion of some lines.
 type Thread struct {
 	Comment
+	Place // as it was when the thread began
 }
 
 // NewThread is a thread to begin.

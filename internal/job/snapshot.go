@@ -45,6 +45,9 @@ func (j *job) takeSnapshot(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if len(files) == 0 && j.pull == nil && j.Step == nil && j.runner.EventName != "" {
+		return fmt.Errorf("there is nothing to review: the %s event names no pull request, and the directory is empty; check the repository out first, or set pr", j.runner.EventName)
+	}
 	if err := j.refuseSecretsIn("the name of a file", strings.Join(files, "\n")); err != nil {
 		return err
 	}

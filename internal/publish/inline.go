@@ -67,6 +67,9 @@ func (s *Step) postInline(ctx context.Context, findings []outbox.Finding) (resul
 		}
 	}
 	fresh, result.err = s.review(ctx, fresh)
+	if result.err == nil {
+		result.err = s.deleteCopies(ctx)
+	}
 	for _, p := range fresh {
 		done[p.index] = true
 		result.posted++
@@ -162,4 +165,19 @@ func (s *Step) review(ctx context.Context, findings []placed) ([]placed, error) 
 		return nil, err
 	}
 	return findings, nil
+}
+
+// deleteCopies removes the threads that were begun twice after all, by a
+// request that arrived after we had stopped waiting for it.
+func (s *Step) deleteCopies(ctx context.Context) error {
+	threads, err := s.forge.Threads(ctx)
+	seen := map[forge.Thread]bool{}
+	for _, t := range threads {
+		same := forge.Thread{Comment: forge.Comment{Body: t.Body}, Place: t.Place}
+		if seen[same] && strings.HasPrefix(t.Body, "<!-- fumehood ") {
+			err = errors.Join(err, s.forge.Delete(ctx, t.Comment))
+		}
+		seen[same] = true
+	}
+	return err
 }

@@ -3,6 +3,9 @@ package publish
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -45,4 +48,40 @@ func createOnce(ctx context.Context, create func() error, exists func() (bool, e
 		return false, err
 	}, backoff.WithMaxTries(3), backoff.WithMaxElapsedTime(3*settleTime))
 	return err
+}
+
+// claimPrefix begins the second line of a step's comment while a run is about
+// to begin threads.
+const claimPrefix = "<!-- posting "
+
+// takeTurn keeps two runs of a step from beginning the same threads, which no
+// forge would prevent. Each writes its claim into the step's comment, along with
+// body; whose claim is there a moment later goes first, and its next write
+// ends the turn. The claim of a run that died is waited out.
+func (s *Step) takeTurn(ctx context.Context, body string) error {
+	claim := fmt.Sprintf("%s%d -->", claimPrefix, rand.Uint32())
+	holder := func() (string, error) {
+		if err := s.refresh(ctx); err != nil || len(s.comments) == 0 {
+			return "", err
+		}
+		_, rest, _ := strings.Cut(s.comments[0].Body, "\n")
+		line, _, _ := strings.Cut(rest, "\n")
+		return line, nil
+	}
+	for range 3 {
+		if _, err := waitFor(ctx, func() (bool, error) {
+			line, err := holder()
+			return !strings.HasPrefix(line, claimPrefix), err
+		}); err != nil {
+			return err
+		}
+		if _, err := s.write(ctx, strings.Replace(body, "\n", "\n"+claim+"\n", 1)); err != nil {
+			return err
+		}
+		time.Sleep(time.Second)
+		if line, err := holder(); err != nil || line == claim {
+			return err
+		}
+	}
+	return nil
 }

@@ -80,6 +80,9 @@ func (s *Step) Publish(ctx context.Context, post Post) (Published, error) {
 		return published, err
 	}
 	if post.Inline && len(post.Findings) > 0 && post.Commit == s.pull.Head.SHA {
+		if err := s.takeTurn(ctx, body); err != nil {
+			return published, err
+		}
 		if inline = s.postInline(ctx, post.Findings); errors.Is(inline.err, forge.ErrReadOnly) {
 			return published, inline.err
 		}

@@ -29,7 +29,10 @@ type comment struct {
 	Body    string
 	HTMLURL string `json:"html_url"`
 
-	InReplyTo int64 `json:"in_reply_to_id"`
+	InReplyTo         int64 `json:"in_reply_to_id"`
+	Path, Side        string
+	OriginalLine      int `json:"original_line"`
+	OriginalStartLine int `json:"original_start_line"`
 }
 
 func (c conversation) Head(ctx context.Context) (string, error) {

@@ -24,9 +24,11 @@ func open(t *testing.T, spec fakegithub.PullSpec) (*fakegithub.Server, *fakegith
 func connect(t *testing.T, server *fakegithub.Server, event fakegithub.Event, token string) forge.Forge {
 	t.Helper()
 	f, err := github.Connect(forge.Config{
-		Run:       actions.Context{Repository: fakegithub.Repository, APIURL: server.APIURL, EventName: event.Name, Commit: event.SHA},
-		Event:     func() ([]byte, error) { return event.Payload, nil },
-		Getenv:    func(name string) string { return map[string]string{github.TokenVariable: cmp.Or(token, server.Token)}[name] },
+		Run:   actions.Context{Repository: fakegithub.Repository, APIURL: server.APIURL, EventName: event.Name, Commit: event.SHA},
+		Event: func() ([]byte, error) { return event.Payload, nil },
+		Getenv: func(name string) string {
+			return map[string]string{github.TokenVariable: cmp.Or(token, server.Token)}[name]
+		},
 		Transport: http.DefaultTransport,
 	})
 	if err != nil {

@@ -19,7 +19,10 @@ func (c conversation) Threads(ctx context.Context) (threads []forge.Thread, err 
 	all, err := list[comment](ctx, c.reader, c.path("/pulls/%d/comments", c.pull.Number))
 	for _, m := range all {
 		if m.InReplyTo == 0 && strings.EqualFold(m.User.Login, login) {
-			threads = append(threads, forge.Thread{Comment: forge.Comment{ID: m.ID, Inline: true, Body: m.Body, URL: m.HTMLURL}})
+			threads = append(threads, forge.Thread{
+				Comment: forge.Comment{ID: m.ID, Inline: true, Body: m.Body, URL: m.HTMLURL},
+				Place:   forge.Place{Path: m.Path, StartLine: m.OriginalStartLine, Line: m.OriginalLine, Left: m.Side == "LEFT"},
+			})
 		}
 	}
 	return threads, failure("reading the inline comments", err)

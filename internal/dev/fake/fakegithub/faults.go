@@ -1,6 +1,7 @@
 package fakegithub
 
 import (
+	"context"
 	"io"
 	"maps"
 	"net/http"
@@ -58,6 +59,19 @@ func StatusAfterWrite(code int) Effect {
 	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		server.ServeHTTP(httptest.NewRecorder(), r)
 		fail(w, code, http.StatusText(code))
+	}
+}
+
+// Late answers 504 at once, and carries the request out when arrive returns.
+func Late(arrive func(), arrived chan<- struct{}) Effect {
+	return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		late := r.Clone(context.Background())
+		go func() {
+			arrive()
+			server.ServeHTTP(httptest.NewRecorder(), late)
+			close(arrived)
+		}()
+		fail(w, http.StatusGatewayTimeout, "We couldn't respond to your request in time.")
 	}
 }
 

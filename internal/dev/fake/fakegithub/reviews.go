@@ -21,6 +21,7 @@ type Review struct {
 
 // InlineComment is a review's comment on lines of the diff.
 type InlineComment struct {
+	ID        int64  `json:"-"`
 	Path      string `json:"path"`
 	Line      int64  `json:"line"`
 	Side      string `json:"side"`
@@ -36,6 +37,7 @@ func (p *Pull) Reviews() []Review {
 	var all []Review
 	for _, r := range p.reviews {
 		all = append(all, *r)
+		all[len(all)-1].Comments = slices.Clone(r.Comments)
 	}
 	return all
 }
@@ -60,16 +62,17 @@ func (s *Server) routeReviews() {
 	s.pullRoute("GET /repo/pulls/{number}/comments", "pull_requests:read", func(c call, p *Pull) {
 		var all []object
 		for _, r := range p.reviews {
-			for i, comment := range r.Comments {
-				id := r.ID*1000 + int64(i)
-				all = append(all, object{
-					"id": id, "pull_request_review_id": r.ID, "user": userJSON(r.Author), "body": comment.Body,
-					"path": comment.Path, "line": comment.Line, "side": cmp.Or(comment.Side, "RIGHT"), "commit_id": r.Commit,
-					"html_url": fmt.Sprintf("%s#discussion_r%d", p.htmlURL(), id),
-				})
+			for _, comment := range r.Comments {
+				all = append(all, p.inlineJSON(r, comment))
 			}
 		}
 		s.page(c, all)
+	})
+	s.route("DELETE /repo/pulls/comments/{id}", "pull_requests:write", func(c call) {
+		if _, r, i := s.findInline(c); r != nil {
+			r.Comments = slices.Delete(r.Comments, i, i+1)
+			c.w.WriteHeader(http.StatusNoContent)
+		}
 	})
 	s.pullRoute("POST /repo/pulls/{number}/reviews", "pull_requests:write", func(c call, p *Pull) {
 		r := &Review{Author: c.who.Login}
@@ -82,6 +85,9 @@ func (s *Server) routeReviews() {
 			return
 		}
 		r.ID = s.newID()
+		for i := range r.Comments {
+			r.Comments[i].ID = s.newID()
+		}
 		p.reviews = append(p.reviews, r)
 		reply(c.w, http.StatusOK, p.reviewJSON(r))
 	})
@@ -133,4 +139,29 @@ func placeProblem(c InlineComment, files []*gitdiff.File) string {
 		return "Pull request review thread start line must be part of the same hunk as the line."
 	}
 	return ""
+}
+
+func (p *Pull) inlineJSON(r *Review, c InlineComment) object {
+	comment := object{
+		"id": c.ID, "pull_request_review_id": r.ID, "user": userJSON(r.Author), "body": c.Body, "path": c.Path, "side": cmp.Or(c.Side, "RIGHT"),
+		"line": c.Line, "original_line": c.Line, "original_start_line": nil, "commit_id": r.Commit, "original_commit_id": r.Commit,
+		"html_url": fmt.Sprintf("%s#discussion_r%d", p.htmlURL(), c.ID),
+	}
+	if c.StartLine != 0 {
+		comment["original_start_line"] = c.StartLine
+	}
+	return comment
+}
+
+// findInline locates the inline comment that {id} names, or answers 404.
+func (s *Server) findInline(c call) (*Pull, *Review, int) {
+	for _, p := range s.pulls {
+		for _, r := range p.reviews {
+			if i := slices.IndexFunc(r.Comments, func(m InlineComment) bool { return fmt.Sprint(m.ID) == c.r.PathValue("id") }); i >= 0 {
+				return p, r, i
+			}
+		}
+	}
+	fail(c.w, http.StatusNotFound, "Not Found")
+	return nil, nil, 0
 }
