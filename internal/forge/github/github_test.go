@@ -1,10 +1,12 @@
 package github_test
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -160,4 +162,43 @@ func FuzzResolve(f *testing.F) {
 			t.Errorf("resolved to %+v", pull)
 		}
 	})
+}
+
+// reshape gives every object in a reply or payload fields in forms that GitHub
+// has not used for them before.
+func reshape(data []byte) []byte {
+	const fields = `"custom_properties":{"teams":["a"]},"topics":7,"milestone":[],"updated_at":{},"permissions":"all","reactions":true,`
+	return bytes.ReplaceAll(data, []byte(`{"`), []byte("{"+fields+`"`))
+}
+
+func TestAFieldThatWeDoNotUseEndsNoRun(t *testing.T) {
+	server, pull, _ := open(t, fakegithub.PullSpec{Fork: true})
+	pull.Label(fakegithub.Maintainer, "fumehood")
+	server.Inject(fakegithub.Fault{Times: -1, Effect: func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		reply := httptest.NewRecorder()
+		next.ServeHTTP(reply, r)
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(reshape(reply.Body.Bytes()))
+	}})
+	for _, name := range []string{"pull_request", "pull_request_target", "issue_comment", "workflow_run", "merge_group"} {
+		event := pull.Event(name)
+		event.Payload = reshape(event.Payload)
+		f, ctx, text := connect(t, server, event, ""), t.Context(), redact.New().Sprintf("Hello.")
+		resolved := resolve(t, f, 0)
+		if err := f.Admit(ctx, resolved); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		if resolved.Queued {
+			continue
+		}
+		c := f.Conversation(resolved)
+		comment, err := c.Create(ctx, text)
+		err = errors.Join(err, c.Edit(ctx, comment, text), c.Review(ctx, text, []forge.NewThread{{Place: forge.Place{Path: "a.txt", Line: 1}, Body: text}}))
+		_, commentsErr := c.Comments(ctx)
+		_, threadsErr := c.Threads(ctx)
+		_, hunksErr := c.Hunks(ctx)
+		if err := errors.Join(err, commentsErr, threadsErr, hunksErr); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
 }

@@ -132,7 +132,8 @@ func (s *Server) repoJSON(owner string) object {
 	repo := object{
 		"id": id, "node_id": "R_" + owner, "name": Name, "full_name": full, "owner": userJSON(owner),
 		"fork": owner != Owner, "private": true, "default_branch": "main",
-		"url": s.APIURL + "/repos/" + full, "html_url": s.URL + "/" + full, "clone_url": s.URL + "/" + full + ".git",
+		"custom_properties": object{"tier": "gold", "teams": []string{"web", "api"}, "audited": nil},
+		"url":               s.APIURL + "/repos/" + full, "html_url": s.URL + "/" + full, "clone_url": s.URL + "/" + full + ".git",
 	}
 	if pushes := s.pushesTo(owner); len(pushes) > 0 {
 		repo["pushed_at"] = pushes[0].at
