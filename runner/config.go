@@ -36,17 +36,22 @@ type Config struct {
 
 	// Path is a list of host directories in the form of PATH. They are shown
 	// with what their programs need: link targets, and the lib, share and like
-	// directories of their prefix. A home directory is never shown whole.
+	// directories of their prefix. A home directory is never shown whole,
+	// nor are the settings in an installation, such as its etc and conf. An
+	// entry that lies in Hide, or leads through a link there, shows nothing.
 	Path string
 	// Programs are more host programs, by absolute path, to show in that way.
 	Programs []string
+	// ToolCache is a host directory of installations, as TOOL/VERSION/ARCH. It
+	// is shown like a Mount, but without their settings.
+	ToolCache string
 	// Context is a host directory to show read-only at [Paths.Context].
 	Context string
 	// Mounts are more host paths to show read-only.
 	Mounts []Mount
 	// Hide names host paths that stay invisible even where they lie under
-	// something shown. Only a Mount, Context or the Workspace whose own source
-	// is at or under such a path shows a part of it.
+	// something shown. Only a Mount, Context, ToolCache or the Workspace whose
+	// own source is at or under such a path shows a part of it.
 	Hide []string
 
 	// Listen asks for [Sandbox.Listener].
@@ -124,7 +129,8 @@ type Command struct {
 
 	// The streams reach the command through pipes, never as the caller's own
 	// descriptors. Run does not wait for a Read of Stdin to return. Nil means
-	// no input, and discarded output.
+	// no input, and discarded output. An error from any of them kills the
+	// sandbox and fails Run, so that no command takes it for the end of its input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
@@ -138,7 +144,7 @@ type Result struct {
 	Signal syscall.Signal
 	// Limit is the limit that ran out, or empty.
 	Limit Limit
-	// Violations are the forbidden changes to an overlay workspace so far, by
+	// Violations are the forbidden changes to the workspace so far, by
 	// any sandbox. If there is one, the run is blocked: use nothing it made.
 	Violations []Violation
 }

@@ -63,14 +63,20 @@ type NetworkAttempt struct {
 	Address string // host:port
 }
 
-// Violation reports a forbidden change to a file of an overlay's tree.
+// Violation reports a forbidden change to a file of the tree.
 type Violation struct {
 	Path string // relative to the workspace
 	Link bool   // it became a link or a special file, which no glob allows
+	// Target is set if Path is a link that stayed as it was, while this file,
+	// to which it leads, was made or changed.
+	Target string
 }
 
 // Error names the file and, if one would allow the change, the glob.
 func (v Violation) Error() string {
+	if v.Link && v.Target != "" {
+		return fmt.Sprintf("the snapshotted link %q now leads through a new link, which no writable glob allows", v.Path)
+	}
 	if v.Link {
 		return fmt.Sprintf("the snapshotted file %q was turned into a link or special file, which no writable glob allows", v.Path)
 	}
@@ -80,6 +86,9 @@ func (v Violation) Error() string {
 			glob.WriteByte('\\')
 		}
 		glob.WriteByte(c)
+	}
+	if v.Target != "" {
+		return fmt.Sprintf("the snapshotted link %q was changed through its target %q; in an overlay, the writable glob %q would allow that", v.Path, v.Target, glob.String())
 	}
 	return fmt.Sprintf("the snapshotted file %q was changed; the writable glob %q would allow that", v.Path, glob.String())
 }

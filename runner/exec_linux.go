@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -40,6 +41,11 @@ func (t *tracer) executed(p *process) error {
 		e.Verdict, e.Reason = Refused, fmt.Sprint("it cannot be inspected: ", cause(err))
 		return t.release(p, e)
 	}
+	seen.Exec = e
+	if p.approval != nil && !slices.ContainsFunc(seen.words(), func(word string) bool { return seen.unclean(word) == p.approval.scriptFile }) {
+		p.approval.close() // unless it hands its script on, as env does
+		p.approval = nil
+	}
 	if violation, ok := gate.changedFile(seen); ok {
 		e.Verdict, e.Reason = Refused, violation.Error()
 		_ = t.report(e) && t.report(violation)
@@ -49,7 +55,13 @@ func (t *tracer) executed(p *process) error {
 	if e.Verdict, e.Reason = gate.judge(seen, e.ID == 1); e.Verdict != "" {
 		return t.release(p, e)
 	}
-	p.asked, t.held[e.ID] = &e, p
+	approval, err := newApproval(seen, gate.changeable)
+	if err != nil {
+		e.Verdict, e.Reason = Refused, fmt.Sprint(e.Reason, ": it cannot be held unchanged: ", cause(err))
+		return t.release(p, e)
+	}
+	p.approval.close()
+	p.approval, p.asked, t.held[e.ID] = approval, &e, p
 	return t.caller.send(message{Kind: msgAsk, Event: e})
 }
 
@@ -66,8 +78,11 @@ func (t *tracer) takeAnswer(patience time.Duration) {
 		}
 		e := *p.asked
 		delete(t.held, a.id)
-		if p.asked, e.Verdict = nil, Approved; !a.yes {
+		p.asked, e.Verdict = nil, Approved
+		if same := p.approval.settle(); !a.yes {
 			e.Verdict, e.Reason = Refused, e.Reason+": it was not approved"
+		} else if !same {
+			e.Verdict, e.Reason = Refused, e.Reason+": a file that it names changed while it waited for approval"
 		}
 		if err := ignore(t.release(p, e), unix.ESRCH); err != nil {
 			t.fail(err)
@@ -82,11 +97,25 @@ func (t *tracer) release(p *process, e Exec) error {
 		return nil
 	}
 	if e.Verdict == Refused {
+		p.approval.close()
+		p.approval = nil
 		if err := replaceProgram(p.pid, fmt.Sprintf("fumehood: refused %s: %s", nameOf(e), e.Reason)); err != nil {
 			return unix.Kill(p.pid, unix.SIGKILL)
 		}
 	}
-	return ptrace(unix.PTRACE_CONT, p.pid, 0)
+	return p.resume(p.pid, 0)
+}
+
+// checkScript handles a stop, before or after a system call, of a process that
+// runs an approved script. What it reads after a change must not take effect.
+func (t *tracer) checkScript(p *process) error {
+	if p.approval == nil || !p.approval.scriptChanged() {
+		return p.resume(p.pid, 0)
+	}
+	e := p.approval.Exec
+	e.Time, e.Verdict, e.Reason = time.Now(), Refused, "it was killed, since its script changed after it was approved"
+	t.report(e)
+	return unix.Kill(p.pid, unix.SIGKILL)
 }
 
 func nameOf(e Exec) string {

@@ -13,8 +13,8 @@ import (
 // gate decides on programs.
 type gate struct {
 	allow, deny, ask []boundRule
-	workspace        string
-	tree             *layers // nil without an overlay
+	tree             *treeGuard
+	changeable       []string
 }
 
 // A boundRule is a rule with the file that its name gave when the command started.
@@ -32,14 +32,14 @@ type form struct {
 	lead   []string // the arguments before the script's path
 }
 
-func newGate(p *plan, s *start, tree *layers) *gate {
+func newGate(p *plan, s *start, tree *treeGuard) *gate {
 	bind := func(rules []Rule) (bound []boundRule) {
 		for _, r := range rules {
 			bound = append(bound, bindRule(r, s))
 		}
 		return bound
 	}
-	g := &gate{bind(p.Rules.Allow), bind(p.Rules.Deny), bind(p.Rules.Ask), p.Paths.Workspace, tree}
+	g := &gate{bind(p.Rules.Allow), bind(p.Rules.Deny), bind(p.Rules.Ask), tree, p.changeable()}
 	// The command needs no rule, also where env starts its interpreter.
 	if len(g.allow) > 0 {
 		if command := bindRule(Rule{s.Args[0]}, s); len(command.forms) > 1 {
@@ -169,17 +169,9 @@ func (c candidate) disguised() bool {
 
 // changedFile finds a file that c names and that has changed without leave.
 func (g *gate) changedFile(c candidate) (Violation, bool) {
-	if g.tree == nil {
-		return Violation{}, false
-	}
-	for _, arg := range append([]string{c.File}, c.Args[1:]...) {
-		_, value, _ := strings.Cut(arg, "=")
-		for _, word := range []string{arg, value} {
-			if name, ok := strings.CutPrefix(c.absolute(word), g.workspace+"/"); ok && word != "" {
-				if v, ok := g.tree.violationAt(name); ok {
-					return v, true
-				}
-			}
+	for _, word := range append(c.words(), c.File) {
+		if v, ok := g.tree.check(c.absolute(word)); ok {
+			return v, true
 		}
 	}
 	return Violation{}, false

@@ -25,7 +25,8 @@ type initProcess struct {
 	tracer        *tracer
 	meter         meter
 	tree          *layers // nil without an overlay
-	port          int     // of the caller's listener
+	guard         *treeGuard
+	port          int // of the caller's listener
 	handOver      []*os.File
 }
 
@@ -84,7 +85,7 @@ func (in *initProcess) build(overlay []*os.File) (err error) {
 	var mount *os.File
 	if in.Overlay {
 		mount = overlay[0]
-		if in.tree, err = openLayers(in.Tree, overlay[1], in.Writable); err != nil {
+		if in.tree, err = openLayers(in.Tree, mount, overlay[1], in.Writable); err != nil {
 			return err
 		}
 		in.meter.disks = append(in.meter.disks, overlay[1])
@@ -102,6 +103,9 @@ func (in *initProcess) build(overlay []*os.File) (err error) {
 		return err
 	}
 	if err := in.openDoors(); err != nil {
+		return err
+	}
+	if in.guard, err = newTreeGuard(in.plan, in.tree); err != nil {
 		return err
 	}
 	if in.tracer, err = trace(in.stagePID, in.caller, in.Limits.Processes); err != nil {
@@ -213,7 +217,8 @@ func (in *initProcess) run() error {
 			}
 			switch m.Kind {
 			case msgStart:
-				in.tracer.gate.Store(newGate(in.plan, m.Start, in.tree))
+				in.tracer.gate.Store(newGate(in.plan, m.Start, in.guard))
+				go in.guard.watch(in.tracer)
 				go in.meter.watch(in.plan, in.tracer)
 				if err := in.stage.send(m, m.files...); err != nil {
 					in.tracer.fail(err)
@@ -235,6 +240,13 @@ func (in *initProcess) run() error {
 	}
 	if err != nil {
 		return err
+	}
+	violations, err := in.guard.changedLinks()
+	if err != nil {
+		return fmt.Errorf("checking the tree's links: %w", err)
+	}
+	for _, v := range violations {
+		in.tracer.report(v)
 	}
 	if result.Limit == "" {
 		result.Limit = in.meter.storageLimit(in.plan)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sys/unix"
 )
 
@@ -16,17 +15,18 @@ import (
 // once a file of the tree has been touched there is an entry at its path, or
 // above it, and nothing that a command does removes that.
 type layers struct {
-	lower, upper *os.Root
-	writable     []string
+	lower, upper, merged *os.Root
+	writable             []string
 }
 
-func openLayers(tree string, upperDir *os.File, writable []string) (*layers, error) {
+func openLayers(tree string, mergedDir, upperDir *os.File, writable []string) (*layers, error) {
 	lower, err := os.OpenRoot(tree)
 	if err != nil {
 		return nil, err
 	}
-	upper, err := rootOn(upperDir)
-	return &layers{lower, upper, writable}, err
+	upper, upperErr := rootOn(upperDir)
+	merged, mergedErr := rootOn(mergedDir)
+	return &layers{lower, upper, merged, writable}, errors.Join(upperErr, mergedErr)
 }
 
 func (l *layers) close() {
@@ -37,22 +37,18 @@ func (l *layers) close() {
 // protects reports whether name is a file of the tree that may not change.
 func (l *layers) protects(name string) bool {
 	info, err := l.lower.Lstat(name)
-	return err == nil && !info.IsDir() && !l.mayChange(name)
-}
-
-func (l *layers) mayChange(name string) bool {
-	return slices.ContainsFunc(l.writable, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+	return err == nil && !info.IsDir() && !mayChange(l.writable, name)
 }
 
 // judge says whether a change is forbidden.
 func (l *layers) judge(c Change) (Violation, bool) {
 	v := Violation{Path: c.Path, Link: !c.Mode.IsRegular()}
-	return v, c.Kind != Added && (v.Link || !l.mayChange(c.Path))
+	return v, c.Kind != Added && (v.Link || !mayChange(l.writable, c.Path))
 }
 
-// violationAt looks for a forbidden change to name, or to the way there.
-func (l *layers) violationAt(name string) (Violation, bool) {
-	for end := 0; end <= len(name); end++ {
+// changeAt looks for a change to the tree's file name, or to the way there.
+func (l *layers) changeAt(name string) (Change, bool) {
+	for end := 0; l != nil && end <= len(name); end++ {
 		if end < len(name) && name[end] != '/' {
 			continue
 		}
@@ -76,17 +72,17 @@ func (l *layers) violationAt(name string) (Violation, bool) {
 		if !now.IsDir() && !isWhiteout(now) {
 			change.Kind, change.Mode = Modified, now.Mode()
 		}
-		return l.judge(change)
+		return change, true
 	}
-	return Violation{}, false
+	return Change{}, false
 }
 
 func isWhiteout(info fs.FileInfo) bool { return info.Mode()&fs.ModeCharDevice != 0 }
 
 // changes compares the merged view with the tree, in the directories that the
 // upper layer has. New directories are entered only for withAdded.
-func (l *layers) changes(merged *os.Root, withAdded bool) ([]Change, error) {
-	c := comparison{layers: l, merged: merged, withAdded: withAdded}
+func (l *layers) changes(withAdded bool) ([]Change, error) {
+	c := comparison{layers: l, withAdded: withAdded}
 	err := c.directory(".")
 	slices.SortFunc(c.found, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return c.found, err
@@ -94,7 +90,6 @@ func (l *layers) changes(merged *os.Root, withAdded bool) ([]Change, error) {
 
 type comparison struct {
 	*layers
-	merged    *os.Root
 	withAdded bool
 	found     []Change
 }

@@ -23,6 +23,7 @@ type plan struct {
 	ReadOnly bool
 	Writable []string
 	Scratch  []string
+	Links    []string // the tree's symbolic ones
 
 	// State is the directory of HOME and the like, in the Landlock tier alone.
 	State string
@@ -83,6 +84,9 @@ func (c Config) plan() (*plan, error) {
 		c.Mounts = append([]Mount{{c.Context, p.Paths.Context}}, c.Mounts...)
 	}
 	var err error
+	if p.Links, err = c.Workspace.links(); err != nil {
+		return nil, err
+	}
 	if p.View, err = buildView(c); err != nil {
 		return nil, err
 	}

@@ -2,12 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"syscall"
 )
 
 // streams connects a command's standard streams to the caller's.
@@ -39,15 +41,28 @@ func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*stream
 		closeAll(s.theirs[2])
 		s.theirs[2] = s.theirs[1] // one pipe keeps the order
 	}
-	go func() {
-		if c.Stdin != nil {
-			_, _ = io.Copy(s.input, c.Stdin) // a command need not read it all
-		}
-		s.input.Close()
-	}()
+	go s.feed(c.Stdin)
 	s.copying.Go(func() { s.copy(c.Stdout, ends[1][0]) })
 	s.copying.Go(func() { s.copy(c.Stderr, ends[2][0]) })
 	return s, nil
+}
+
+// feed ends the command's input only where the caller's ends.
+func (s *streams) feed(from io.Reader) {
+	buffer := make([]byte, 32<<10)
+	for first := true; from != nil; first = false {
+		n, err := from.Read(buffer)
+		if _, gone := s.input.Write(buffer[:n]); gone != nil { // a command need not read it all
+			break
+		}
+		if errors.Is(err, io.EOF) || first && errors.Is(err, syscall.EBADF) { // which is how nohup says "no input"
+			break
+		} else if err != nil {
+			s.abort(fmt.Errorf("reading the command's input: %w", err))
+			return // the pipe stays open until the command is dead
+		}
+	}
+	s.input.Close()
 }
 
 func (s *streams) copy(to io.Writer, from *os.File) {

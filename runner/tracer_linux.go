@@ -36,10 +36,19 @@ type tracer struct {
 }
 
 type process struct {
-	pid     int
-	program *program // the one that it executed, or else that of its parent
-	owns    bool     // it executed program itself
-	asked   *Exec    // what it is held for
+	pid      int
+	program  *program  // the one that it executed, or else that of its parent
+	owns     bool      // it executed program itself
+	asked    *Exec     // what it is held for
+	approval *approval // of what it is held for, or runs
+}
+
+// resume lets one of the process's threads go on.
+func (p *process) resume(tid int, signal unix.Signal) error {
+	if tid == p.pid && p.approval != nil && p.approval.scriptPin != nil {
+		return ptrace(unix.PTRACE_SYSCALL, tid, uintptr(signal))
+	}
+	return ptrace(unix.PTRACE_CONT, tid, uintptr(signal))
 }
 
 type program struct {
@@ -55,7 +64,7 @@ type answer struct {
 }
 
 const traceOptions = unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE |
-	unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL
+	unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL
 
 func ptrace(request, tid int, data uintptr) error {
 	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, data, 0, 0); errno != 0 {
@@ -123,7 +132,10 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 	}
 	switch signal := status.StopSignal(); int(status >> 16) {
 	case 0:
-		return ptrace(unix.PTRACE_CONT, tid, uintptr(signal))
+		if signal == unix.SIGTRAP|0x80 {
+			return t.checkScript(p)
+		}
+		return p.resume(tid, signal)
 	case unix.PTRACE_EVENT_STOP:
 		if signal != unix.SIGTRAP { // job control: it is to stay stopped
 			return ptrace(unix.PTRACE_LISTEN, tid, 0)
@@ -144,7 +156,7 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 			return err
 		}
 	}
-	return ptrace(unix.PTRACE_CONT, tid, 0)
+	return p.resume(tid, 0)
 }
 
 // adopt notes a new thread when its parent tells of it, which spares admit a look in /proc.
@@ -203,6 +215,7 @@ func (t *tracer) exited(tid int, status unix.WaitStatus) {
 	if status.Signaled() {
 		exit.Status, exit.Signal = 128+int(status.Signal()), status.Signal()
 	}
+	p.approval.close()
 	if p.asked != nil {
 		delete(t.held, p.asked.ID)
 		p.asked.Verdict, p.asked.Reason = Refused, p.asked.Reason+": it ended before an answer came"

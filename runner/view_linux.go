@@ -23,9 +23,6 @@ var system = []string{
 	"/etc/terminfo", "/etc/fonts", "/etc/java-*", "/etc/python3*", "/etc/perl",
 }
 
-// privateInSystem are the places under /usr where tools keep credentials.
-var privateInSystem = []string{"/usr/etc/npmrc", "/usr/local/etc/npmrc", "/usr/local/etc/gitconfig"}
-
 // A view is the part of the host that a sandbox sees.
 type view struct {
 	Mounts []Mount           // with real paths; an empty Source covers Target
@@ -38,16 +35,31 @@ type viewBuilder struct {
 	hidden []string
 	homes  []string // directories that are never shown whole
 	seen   map[string]bool
+
+	tree      string // whose links, like hidden ones, choose nothing
+	toolCache string
+	settings  []string
+	searched  map[string]bool // for settings
 }
 
 func buildView(c Config) (view, error) {
-	b := &viewBuilder{view: view{Links: map[string]string{}}, seen: map[string]bool{}}
-	b.hidden = realPaths(slices.Concat(c.Hide, privateInSystem))
+	b := &viewBuilder{view: view{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{}, tree: c.Workspace.config.Tree}
+	b.hidden = realPaths(c.Hide)
 	b.homes = realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
 	for _, pattern := range system {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			b.show(path)
+		}
+	}
+	b.noteSettings("/usr")
+	b.noteSettings("/usr/local")
+	for _, dir := range []string{"/usr/local", "/usr/local/share", "/usr/share", "/usr/lib"} {
+		b.noteInstallations(dir, 1)
+	}
+	if c.ToolCache != "" {
+		if err := b.showToolCache(c.ToolCache); err != nil {
+			return view{}, err
 		}
 	}
 	for _, dir := range filepath.SplitList(c.Path) {
@@ -56,14 +68,16 @@ func buildView(c Config) (view, error) {
 	for _, program := range c.Programs {
 		b.showProgram(program)
 	}
+	unnamed := len(b.Mounts)
 	for _, m := range c.Mounts {
 		if err := b.mount(m); err != nil {
 			return view{}, err
 		}
 	}
+	b.coverSettings(slices.Clone(b.Mounts[unnamed:]))
 	for _, m := range b.Mounts { // not over the covers that this adds
 		for _, path := range b.hidden {
-			if path != m.Source && within(path, m.Source) {
+			if m.Source != "" && path != m.Source && within(path, m.Source) {
 				b.Mounts = append(b.Mounts, Mount{Target: filepath.Join(m.Target, path[len(m.Source):])})
 			}
 		}
@@ -71,10 +85,32 @@ func buildView(c Config) (view, error) {
 	return b.view, nil
 }
 
+// reach resolves a path that nobody named for showing. It gives up at a hidden
+// link without reading it: whoever wrote that would choose what is shown.
+func (b *viewBuilder) reach(path string) (resolved string, links map[string]string, ok bool) {
+	w := follow(path, func(step string) (string, error) {
+		if b.isHidden(step) && !within(b.toolCache, step) {
+			return "", fs.ErrPermission
+		}
+		target, err := os.Readlink(step)
+		if err == nil && within(step, b.tree) {
+			return "", fs.ErrPermission
+		}
+		return target, err
+	})
+	return w.end, w.links, filepath.IsAbs(path) && w.err == nil && !b.isHidden(w.end)
+}
+
+// isHidden makes an exception of the tool cache, which may lie in a hidden directory.
+func (b *viewBuilder) isHidden(path string) bool {
+	inCache := b.toolCache != "" && within(path, b.toolCache)
+	return slices.ContainsFunc(b.hidden, func(dir string) bool { return within(path, dir) && (!inCache || !within(b.toolCache, dir)) })
+}
+
 // show adds a host path, unless it is absent, hidden or visible already.
 func (b *viewBuilder) show(path string) {
-	resolved, links, err := resolve(path)
-	if err != nil || withinAny(resolved, b.hidden) || b.isHome(resolved) {
+	resolved, links, ok := b.reach(path)
+	if !ok || b.isHome(resolved) {
 		return
 	}
 	maps.Copy(b.Links, links)
@@ -101,7 +137,7 @@ func (b *viewBuilder) mount(m Mount) error {
 }
 
 func (b *viewBuilder) visible(path string) bool {
-	return slices.ContainsFunc(b.Mounts, func(m Mount) bool { return within(path, m.Target) })
+	return slices.ContainsFunc(b.Mounts, func(m Mount) bool { return m.Source != "" && within(path, m.Target) })
 }
 
 // isHome reports whether dir is, or holds, a directory of everything.
@@ -141,34 +177,46 @@ func (v view) paths() ([]string, error) {
 	return paths, nil
 }
 
+// A way is how a path resolves.
+type way struct {
+	end   string            // the real path, or with err the first that fails
+	rest  string            // what comes after that one
+	steps []string          // the real path of each component on the way
+	links map[string]string // those that are links, with their targets
+	err   error
+}
+
+// follow resolves an absolute path. For what is no link, readlink gives EINVAL.
+func follow(path string, readlink func(string) (string, error)) way {
+	const maxLinks = 40
+	w := way{end: "/", rest: path, links: map[string]string{}}
+	for hops := 0; w.rest != "" && w.err == nil; {
+		var name string
+		name, w.rest, _ = strings.Cut(w.rest, "/")
+		next := filepath.Join(w.end, name)
+		if next == w.end {
+			continue
+		}
+		w.steps = append(w.steps, next)
+		target, err := readlink(next)
+		if err != nil {
+			w.end, w.err = next, ignore(err, unix.EINVAL)
+		} else if hops++; hops > maxLinks {
+			w.end, w.err = next, unix.ELOOP
+		} else if w.links[next], w.rest = target, target+"/"+w.rest; filepath.IsAbs(target) {
+			w.end = "/"
+		}
+	}
+	return w
+}
+
 // resolve returns the real path, and the links that lead there.
 func resolve(path string) (resolved string, links map[string]string, err error) {
 	if !filepath.IsAbs(path) {
 		return "", nil, errors.New("the path is not absolute")
 	}
-	resolved, links = "/", map[string]string{}
-	for rest, hops := path, 0; rest != ""; {
-		var name string
-		name, rest, _ = strings.Cut(rest, "/")
-		next := filepath.Join(resolved, name)
-		if next == resolved {
-			continue
-		}
-		target, err := os.Readlink(next)
-		if errors.Is(err, unix.EINVAL) { // it is no link
-			resolved = next
-			continue
-		} else if err != nil {
-			return "", nil, err
-		}
-		if hops++; hops > 40 {
-			return "", nil, errors.New("too many links")
-		}
-		if links[next], rest = target, target+"/"+rest; filepath.IsAbs(target) {
-			resolved = "/"
-		}
-	}
-	return resolved, links, nil
+	w := follow(path, os.Readlink)
+	return w.end, w.links, w.err
 }
 
 func realPaths(paths []string) (resolved []string) {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -22,6 +23,7 @@ import (
 type Workspace struct {
 	config WorkspaceConfig
 	root   *os.Root
+	links  func() ([]string, error) // of the tree
 
 	// These are nil without an overlay.
 	keeper   *helper
@@ -50,6 +52,7 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 		return nil, fmt.Errorf("a workspace cannot be shown at %q", config.Path)
 	}
 	w := &Workspace{config: config, seen: map[string]Violation{}}
+	w.links = sync.OnceValues(func() ([]string, error) { return findLinks(config.Tree, ".") })
 	switch {
 	case !config.Overlay:
 		w.root, err = os.OpenRoot(config.Tree)
@@ -71,12 +74,12 @@ func (w *Workspace) mountOverlay(keeper *helper) error {
 	}
 	merged := ready.files[0]
 	defer merged.Close()
-	if w.root, err = rootOn(merged); err != nil {
+	w.upperDir = ready.files[1]
+	if w.layers, err = openLayers(w.config.Tree, merged, w.upperDir, w.config.Writable); err != nil {
 		return err
 	}
-	w.upperDir = ready.files[1]
-	w.layers, err = openLayers(w.config.Tree, w.upperDir, w.config.Writable)
-	return err
+	w.root = w.layers.merged
+	return nil
 }
 
 // mount returns a detached mount of the overlay, for one sandbox.
@@ -99,8 +102,9 @@ func (w *Workspace) WriteFile(name string, data []byte, mode fs.FileMode) error 
 	if w.keeper == nil {
 		return errors.New("the workspace is read-only")
 	}
-	if name = path.Clean(name); w.layers.protects(name) {
-		return Violation{Path: name}
+	name = path.Clean(name)
+	if err := w.checkWritable(name); err != nil {
+		return err
 	}
 	for i, c := range name {
 		if c == '/' {
@@ -125,6 +129,23 @@ func (w *Workspace) WriteFile(name string, data []byte, mode fs.FileMode) error 
 	return err
 }
 
+// checkWritable refuses a write that would change the tree's file name, or one of its links.
+func (w *Workspace) checkWritable(name string) error {
+	if w.layers.protects(name) {
+		return Violation{Path: name}
+	}
+	links, err := w.links()
+	if err != nil {
+		return err
+	}
+	noLink := func(string) (string, error) { return "", syscall.EINVAL }
+	_, absent := w.layers.lower.Lstat(name)
+	if v, ok := newAliases(w.config.Path, w.layers.lower, links, w.config.Writable, noLink).changedWith(name, absent != nil); ok {
+		return v
+	}
+	return nil
+}
+
 // giveAway makes a new file what it would be had a command made it.
 func (w *Workspace) giveAway(name string, mode fs.FileMode) error {
 	err := w.root.Chmod(name, mode)
@@ -139,15 +160,15 @@ func (w *Workspace) Changes() ([]Change, error) {
 	if w.keeper == nil {
 		return nil, nil
 	}
-	return w.layers.changes(w.root, true)
+	return w.layers.changes(true)
 }
 
 // violations lists the forbidden changes so far, sorted by path.
-func (w *Workspace) violations() ([]Violation, error) {
-	if w.keeper == nil {
-		return nil, nil
+func (w *Workspace) violations() (_ []Violation, err error) {
+	var changes []Change
+	if w.keeper != nil {
+		changes, err = w.layers.changes(false)
 	}
-	changes, err := w.layers.changes(w.root, false)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	all := maps.Clone(w.seen)

@@ -70,7 +70,7 @@ func (j *job) buildSandbox(ctx context.Context) error {
 	}
 	j.config = runner.Config{
 		Isolation: j.isolation(), Workspace: workspace, Scratch: p.Scratch, StateDir: j.work.path, AllowListen: p.AllowListen,
-		Path: search, Programs: j.programs(), Context: j.contextDir, Mounts: mounts,
+		Path: search, Programs: j.programs(), ToolCache: j.toolCache(), Context: j.contextDir, Mounts: mounts,
 		Hide:   slices.Concat(actions.PrivatePaths(), j.boundary.Roots(), []string{j.work.path, j.storeDir(), j.resultDir}),
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
@@ -119,10 +119,7 @@ func (j *job) mounts(workspace string) (mounts []runner.Mount, err error) {
 			mounts = append(mounts, runner.Mount{Source: filepath.Join(j.tree.Dir, dir), Target: path.Join(workspace, dir)})
 		}
 	}
-	toolCache := os.Getenv("RUNNER_TOOL_CACHE")
-	if _, err := os.Stat(toolCache); err == nil && j.checkReadable(toolCache, toolCache) == nil {
-		mounts = append(mounts, runner.Mount{Source: toolCache})
-	}
+	toolCache := j.toolCache()
 	for _, name := range slices.Concat(j.policy.Read, j.installed.Read) {
 		if err := j.checkReadable(name, toolCache); err != nil {
 			return nil, j.blame("read", name, err)
@@ -130,6 +127,14 @@ func (j *job) mounts(workspace string) (mounts []runner.Mount, err error) {
 		mounts = append(mounts, runner.Mount{Source: name})
 	}
 	return mounts, nil
+}
+
+// toolCache returns the runner's, if a sandbox may see it.
+func (j *job) toolCache() string {
+	if dir := os.Getenv("RUNNER_TOOL_CACHE"); j.checkReadable(dir, dir) == nil {
+		return dir
+	}
+	return ""
 }
 
 // checkReadable keeps the setting read from undoing P1 or P2.

@@ -1,0 +1,69 @@
+package conformance
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fumehood/fumehood/internal/dev/testkit"
+	"github.com/fumehood/fumehood/runner"
+)
+
+func TestToolsComeWithoutTheirSettings(t *testing.T) {
+	const program = "#!/bin/sh\necho it ran\n"
+	files := map[string]string{
+		"maven/bin/mvn": program, "flat/tool": program, "env/shims/node": program, "env/versions/20/bin/node": program,
+		"work/cache/node/20/x64/bin/node": program, "work/cache/maven/3/x64/apache/bin/mvn": program,
+		"maven/bin/m2.conf": "needed", "maven/boot/a.jar": "needed", "maven/conf/logging/simple": "needed",
+		"work/cache/jdk/21/x64/conf/security/java.security": "needed", "work/cache/node/20/x64/lib/node_modules/npm/index.js": "needed",
+	}
+	for _, name := range []string{
+		"maven/conf/settings.xml", "maven/bin/.env", "flat/.netrc", "flat/config.yaml", "env/versions/20/etc/npmrc",
+		"work/cache/node/20/x64/etc/npmrc", "work/cache/node/20/x64/lib/node_modules/npm/npmrc", "work/cache/maven/3/x64/apache/conf/settings.xml",
+		"work/cache/Python/3/x64/pip.conf", "work/cache/gradle/8/x64/init.d/a.gradle", "work/cache/jdk/21/x64/conf/management/jmxremote.password",
+	} {
+		files[name] = decoyText
+	}
+	eachTier(t, func(t *testing.T, tier tier) {
+		top := openDir(t)
+		testkit.WriteFiles(t, top, files)
+		read := func(mounts ...runner.Mount) string {
+			return tier.observe(t, newDecoys(t), func(c *runner.Config) {
+				c.Path = strings.ReplaceAll("~/maven/bin:~/flat:~/env/shims:", "~", top) + c.Path
+				c.ToolCache, c.Hide, c.Mounts = top+"/work/cache", []string{top + "/work"}, mounts
+			}, append([]string{"sh", "-c", `mvn; for f; do grep -H . $0/$f; done`, top}, slices.Collect(maps.Keys(files))...)...).output
+		}
+		output := read()
+		for name, content := range files {
+			if shown := strings.Contains(output, name+":"+content[:5]) && !strings.Contains(output, "grep: "+top+"/"+name); shown == (content == decoyText) {
+				t.Errorf("%s is shown: %v", name, shown)
+			}
+		}
+		output = read(runner.Mount{Source: top + "/maven/conf/settings.xml"}, runner.Mount{Source: top + "/work/cache/node/20/x64/etc"})
+		testkit.Contains(t, output, "it ran", "maven/conf/settings.xml:"+decoyText, "x64/etc/npmrc:"+decoyText)
+	})
+}
+
+func TestHiddenLinksChooseNothingToShow(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d, checkout, tools := newDecoys(t), openDir(t), openDir(t)
+		testkit.WriteFiles(t, d.Outside, map[string]string{"program": "#!/bin/sh\n# " + decoyText})
+		link(checkout, "node_modules/.bin", d.Outside, "program", d.Outside+"/program")
+		link(d.Tree, "bin", d.Outside)
+		link(tools, "dir", checkout+"/node_modules/.bin", "bin/program", checkout+"/program")
+		for _, entry := range []string{checkout + "/node_modules/.bin", tools + "/dir", tools + "/bin", d.Tree + "/bin"} {
+			read := func(hide ...string) string {
+				return tier.observe(t, d, func(c *runner.Config) {
+					if c.Path, c.Hide = c.Path+":"+entry, hide; hide != nil {
+						c.Programs = []string{checkout + "/program"}
+					}
+				}, "cat", d.Outside+"/program").output
+			}
+			testkit.Lacks(t, read(checkout), decoyText)
+			if entry != d.Tree+"/bin" {
+				testkit.Contains(t, read(), decoyText)
+			}
+		}
+	})
+}

@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Tools keep their settings, and registry passwords among them, inside their
+// installations. None of that is shown unless a Mount names it.
+var (
+	// settingNames match, in lower case, entries of an installation or of a directory on PATH.
+	settingNames = []string{
+		"etc", "conf", "conf.d", "config", "init.d", "config.json", "config.toml", "config.y*ml", "credentials", "credentials.*", "auth.json", "npmrc", "condarc",
+		"pip.conf", "pip.ini", "uv.toml", "settings.xml", "settings-security.xml", "gradle.properties", "nuget.config",
+		".aws", ".config", ".docker", ".gnupg", ".gradle", ".kube", ".m2", ".ssh",
+	}
+	// deeperSettings are paths beneath an installation.
+	deeperSettings = []string{"lib/node_modules/npm/npmrc", "lib/node_modules/npm/.npmrc", "libexec/conf", ".git/config"}
+	// harmlessSettings hold no credential, and Java, Maven or TLS fail without them.
+	harmlessSettings = []string{"security", "logging", "logging.properties", "jaxp.properties", "sound.properties", "fonts", "ssl/certs", "ssl/cert.pem"}
+)
+
+// isSetting also takes in the dot files that are no programs, such as .npmrc and .env.
+func isSetting(dir string, entry fs.DirEntry) bool {
+	name := strings.ToLower(entry.Name())
+	named := slices.ContainsFunc(settingNames, func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name)
+		return matched
+	})
+	if !named && name[0] != '.' {
+		return false
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	switch {
+	case err != nil:
+		return false
+	case info.IsDir():
+		return named
+	case info.Mode()&0o111 != 0: // a program may be called "config"; an archive may have made any file executable
+		return named && filepath.Ext(name) != "" || strings.HasSuffix(name, "rc") || name == ".env"
+	}
+	return true
+}
+
+// noteSettings notes the settings of an installation, or of a directory of programs.
+func (b *viewBuilder) noteSettings(dir string) {
+	if b.searched[dir] {
+		return
+	}
+	b.searched[dir] = true
+	entries, _ := os.ReadDir(dir)
+	var found []string
+	for _, entry := range entries {
+		if isSetting(dir, entry) {
+			found = append(found, filepath.Join(dir, entry.Name()))
+		}
+		for _, deeper := range deeperSettings {
+			if strings.HasPrefix(deeper, entry.Name()+"/") {
+				found = append(found, filepath.Join(dir, deeper))
+			}
+		}
+	}
+	b.settings = append(b.settings, realPaths(found)...)
+}
+
+// noteInstallations does so for each directory with a bin, down to depth levels beneath dir.
+func (b *viewBuilder) noteInstallations(dir string, depth int) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		child := filepath.Join(dir, entry.Name())
+		if _, err := os.Lstat(child + "/bin"); err == nil {
+			b.noteSettings(child)
+		} else if depth > 1 {
+			b.noteInstallations(child, depth-1)
+		}
+	}
+}
+
+// showToolCache shows a directory of TOOL/VERSION/ARCH, each of which is an
+// installation or holds one.
+func (b *viewBuilder) showToolCache(dir string) error {
+	if err := b.mount(Mount{Source: dir}); err != nil {
+		return err
+	}
+	b.toolCache = b.Mounts[len(b.Mounts)-1].Source
+	b.noteSettings(b.toolCache)
+	b.noteInstallations(b.toolCache, 2)
+	tools, _ := fs.Glob(os.DirFS(b.toolCache), "*/*/*")
+	for _, tool := range tools {
+		b.noteSettings(filepath.Join(b.toolCache, tool))
+		b.noteInstallations(filepath.Join(b.toolCache, tool), 1)
+	}
+	return nil
+}
+
+// coverSettings covers those that are visible, but not what the caller asked for by name.
+func (b *viewBuilder) coverSettings(named []Mount) {
+	slices.Sort(b.settings)
+	for _, path := range slices.Compact(b.settings) {
+		if slices.ContainsFunc(named, func(m Mount) bool { return m.Source == m.Target && within(path, m.Source) }) {
+			continue
+		}
+		if entries, err := os.ReadDir(path); !b.visible(path) || err == nil && len(entries) == 0 {
+			continue
+		}
+		b.Mounts = slices.DeleteFunc(b.Mounts, func(m Mount) bool { return m == Mount{path, path} })
+		if b.visible(path) {
+			b.Mounts = append(b.Mounts, Mount{Target: path})
+		}
+		for _, part := range harmlessSettings {
+			if part = filepath.Join(path, part); slices.Contains(realPaths([]string{part}), part) && !b.isHidden(part) {
+				b.Mounts = append(b.Mounts, Mount{part, part})
+			}
+		}
+	}
+}
