@@ -18,11 +18,11 @@ import (
 // package's own internal ones count as itself.
 var mayImport = map[string]string{
 	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "trust",
-	"trust": "", "units": "", "yamlfile": "textfile",
-	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units trust",
-	"broker": "scopes redact textfile", "outbox": "redact scan textfile", "forge": "actions scopes redact", "publish": "forge audit outbox redact", "tools": "runner textfile yamlfile units",
+	"trust": "", "hosts": "", "units": "", "yamlfile": "textfile",
+	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units trust hosts",
+	"broker": "scopes redact textfile hosts", "outbox": "redact scan textfile hosts", "forge": "actions scopes redact", "publish": "forge audit outbox redact", "tools": "runner textfile yamlfile units",
 	"doctor": "runner policy agents trust",
-	"job":    "snapshot runner redact scopes textfile trust agents checkout actions audit policy broker outbox forge publish tools",
+	"job":    "snapshot runner redact scopes textfile trust agents checkout actions audit policy broker hosts outbox forge publish tools",
 	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
 	".":      "cli runner tools",
 

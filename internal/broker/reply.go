@@ -8,14 +8,13 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/fumehood/fumehood/redact"
 )
 
-// isHopHeader reports whether a header concerns one connection or one encoding
+// IsHopHeader reports whether a header concerns one connection or one encoding
 // of the body, and so must not be passed on.
-func isHopHeader(name string) bool {
+func IsHopHeader(name string) bool {
 	switch name {
 	case "Connection", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "Expect",
 		"Content-Length", "Accept-Encoding", "Alt-Svc":
@@ -24,9 +23,9 @@ func isHopHeader(name string) bool {
 	return strings.HasPrefix(name, "Proxy-")
 }
 
-// withoutSession removes the headers by which a reply to a request with a real
+// WithoutSession removes the headers by which a reply to a request with a real
 // credential could hand the agent another.
-func withoutSession(resp *http.Response) error {
+func WithoutSession(resp *http.Response) error {
 	if resp.StatusCode >= 300 && resp.StatusCode < 400 && resp.StatusCode != http.StatusNotModified {
 		return fmt.Errorf("the API redirected (%d), and a credential follows no redirect; configure its final address", resp.StatusCode)
 	}
@@ -35,21 +34,30 @@ func withoutSession(resp *http.Response) error {
 	return nil
 }
 
-func (x *exchange) maskIncoming(s string) string {
-	text, findings := x.known.Redact(s)
+// RelayWhole passes on a reply with body in place of its own, masked.
+func (x *Exchange) RelayWhole(resp *http.Response, body string) error {
+	if err := x.startReply(resp); err != nil {
+		return err
+	}
+	_, err := io.WriteString(x.W, x.maskIncoming(body))
+	return err
+}
+
+func (x *Exchange) maskIncoming(s string) string {
+	text, findings := x.broker.known.Redact(s)
 	for _, f := range findings {
 		x.foundIncoming(f)
 	}
 	return text.String()
 }
 
-func (x *exchange) foundIncoming(f redact.Finding) {
+func (x *Exchange) foundIncoming(f redact.Finding) {
 	// The secret is masked whether or not that can be recorded.
-	_ = x.recordOnce(Event{Kind: Secret, Service: x.service, Subject: f.Rule, Reason: "masked in a reply"})
+	_ = x.RecordOnce(Event{Kind: Secret, Subject: f.Rule, Reason: "masked in a reply"})
 }
 
 // startReply passes on a reply's status and headers.
-func (x *exchange) startReply(resp *http.Response) error {
+func (x *Exchange) startReply(resp *http.Response) error {
 	if encoding := resp.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" && resp.Body != http.NoBody {
 		return errors.New("the reply is compressed in a way that was not asked for, so it cannot be checked")
 	}
@@ -57,33 +65,33 @@ func (x *exchange) startReply(resp *http.Response) error {
 		return errors.New("the upstream switched protocols")
 	}
 	for name, values := range maskHeader(resp.Header, x.maskIncoming) {
-		if !isHopHeader(name) {
-			x.w.Header()[name] = values
+		if !IsHopHeader(name) {
+			x.W.Header()[name] = values
 		}
 	}
-	x.w.WriteHeader(resp.StatusCode)
+	x.W.WriteHeader(resp.StatusCode)
 	x.replying = true
 	return nil
 }
 
-// relay passes on a reply as it arrives, masked. If watch is not nil, it sees
+// Relay passes on a reply as it arrives, masked. If watch is not nil, it sees
 // each server-sent event's data before the agent does, or else the whole body
 // before the agent sees its end.
-func (x *exchange) relay(resp *http.Response, watch func(document string) error) error {
+func (x *Exchange) Relay(resp *http.Response, watch func(document string) error) error {
 	if err := x.startReply(resp); err != nil {
 		return err
 	}
-	out := flusher{x.w}
+	out := flusher{x.W}
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		return x.relayEvents(out, resp.Body, watch)
 	}
 	var body io.Reader = resp.Body
 	var whole strings.Builder
 	if watch != nil {
-		body = io.TeeReader(http.MaxBytesReader(nil, resp.Body, maxBody), &whole)
+		body = io.TeeReader(http.MaxBytesReader(nil, resp.Body, MaxBody), &whole)
 	}
-	masked := x.known.NewWriter(out, redact.OnFinding(x.foundIncoming))
-	if _, err := copyPooled(masked, body); err != nil {
+	masked := x.broker.known.NewWriter(out, redact.OnFinding(x.foundIncoming))
+	if _, err := io.Copy(masked, body); err != nil {
 		return err // without Close, which would release the start of a secret
 	}
 	if watch != nil {
@@ -96,12 +104,12 @@ func (x *exchange) relay(resp *http.Response, watch func(document string) error)
 
 // relayEvents masks whole lines by themselves. A streaming mask would hold the
 // end of one event back until the next had come.
-func (x *exchange) relayEvents(out io.Writer, body io.Reader, watch func(string) error) error {
+func (x *Exchange) relayEvents(out io.Writer, body io.Reader, watch func(string) error) error {
 	if _, err := out.Write(nil); err != nil { // the headers, at once
 		return err
 	}
 	scanner := bufio.NewScanner(body)
-	scanner.Buffer(nil, maxBody)
+	scanner.Buffer(nil, MaxBody)
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		end := bytes.LastIndexAny(data, "\r\n") + 1
 		if atEOF && scanner.Err() == nil {
@@ -138,10 +146,11 @@ func (f flusher) Write(p []byte) (int, error) {
 	return n, err
 }
 
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
-func copyPooled(dst io.Writer, src io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
-	return io.CopyBuffer(dst, src, buffer[:])
+// ReadReply reads a reply that has to be parsed.
+func ReadReply(resp *http.Response) (string, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, MaxBody))
+	if err != nil {
+		return "", fmt.Errorf("reading a reply of at most %d MiB: %w", MaxBody>>20, err)
+	}
+	return string(body), nil
 }

@@ -34,7 +34,7 @@ func NewTransport(getenv func(name string) string) (http.RoundTripper, error) {
 			authorities = append(authorities, certificates+"\n"...)
 		}
 	}
-	proxyFor := machineProxy(getenv)
+	proxyFor := MachineProxy(getenv)
 	// Parsing the system's authorities takes longer than a whole short run.
 	return lazyTransport(sync.OnceValue(func() *http.Transport {
 		t := &http.Transport{
@@ -73,12 +73,21 @@ func readCertificates(path string) (string, error) {
 	return string(text), nil
 }
 
+// Roots returns the authorities that a transport from NewTransport trusts; nil
+// means the system's.
+func (x *Exchange) Roots() *x509.CertPool {
+	if t, ok := x.broker.config.Transport.(lazyTransport); ok && t().TLSClientConfig != nil {
+		return t().TLSClientConfig.RootCAs
+	}
+	return nil
+}
+
 type lazyTransport func() *http.Transport
 
 func (t lazyTransport) RoundTrip(r *http.Request) (*http.Response, error) { return t().RoundTrip(r) }
 
-// machineProxy returns the function that picks the corporate proxy, if any, for a URL.
-func machineProxy(getenv func(string) string) func(*url.URL) (*url.URL, error) {
+// MachineProxy returns the function that picks the corporate proxy, if any, for a URL.
+func MachineProxy(getenv func(string) string) func(*url.URL) (*url.URL, error) {
 	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToUpper(name))) }
 	config := httpproxy.Config{HTTPProxy: either("http_proxy"), HTTPSProxy: either("https_proxy"), NoProxy: either("no_proxy")}
 	return config.ProxyFunc()

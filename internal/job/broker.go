@@ -7,34 +7,37 @@ import (
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/broker/route"
+	"github.com/fumehood/fumehood/internal/broker/route/github"
+	"github.com/fumehood/fumehood/internal/broker/route/keyed"
+	"github.com/fumehood/fumehood/internal/broker/route/model"
+	"github.com/fumehood/fumehood/internal/hosts"
 	"github.com/fumehood/fumehood/runner"
 )
 
-// openBroker opens the sandbox's only door (P3).
+// openBroker opens the sandbox's only way out (P3).
 func (j *job) openBroker(ctx context.Context) (err error) {
 	p := j.policy
 	if j.APIKey != "" && len(p.Providers) != 1 {
 		return errors.New("api-key is the key of one provider; set agent or one provider, or give several keys through their own variables")
 	}
-	config := broker.Config{
-		Providers: p.Providers, MaxRequests: p.MaxRequests, MaxTokens: p.MaxTokens,
-		Getenv: j.getenv, Redactor: j.Redactor, Transport: j.transport, OnEvent: j.brokerEvent, Stop: j.abort,
-	}
+	shared := broker.Config{MaxRequests: p.MaxRequests, MaxTokens: p.MaxTokens, Redactor: j.Redactor, Transport: j.transport, OnEvent: j.brokerEvent, Stop: j.abort}
+	config := route.Config{Providers: p.Providers, Getenv: j.getenv}
 	if j.APIKey != "" {
 		config.Getenv = func(name string) string {
-			if name == broker.KeyVariable(p.Providers[0]) {
+			if name == model.KeyVariable(p.Providers[0]) {
 				return j.APIKey
 			}
 			return j.getenv(name)
 		}
 	}
 	for _, c := range p.Credentials {
-		config.Credentials = append(config.Credentials, broker.Credential{Name: c.Name, URL: c.Value})
+		config.Credentials = append(config.Credentials, keyed.Credential{Name: c.Name, URL: c.Value})
 	}
-	if config.AllowHosts, err = broker.ParseHosts(p.AllowHosts...); err != nil {
+	if config.Tunnel.Allow, err = hosts.ParseList(p.AllowHosts...); err != nil {
 		return p.Blame("allow-host", err)
 	}
-	if config.UnsafeHosts, err = broker.ParseHosts(p.UnsafeHosts...); err != nil {
+	if config.Tunnel.Unsafe, err = hosts.ParseList(p.UnsafeHosts...); err != nil {
 		return p.Blame("unsafe-allow-host", err)
 	}
 	if config.GitHub, err = j.agentsGitHub(ctx); err != nil {
@@ -44,14 +47,12 @@ func (j *job) openBroker(ctx context.Context) (err error) {
 		if err := j.openTools(ctx); err != nil {
 			return err
 		}
-		config.MCP = j.tools
+		shared.MCP = j.tools
 	}
-	if j.broker, err = broker.New(config); err != nil {
-		return err
-	}
+	j.broker = broker.New(shared)
 	j.atExit(j.broker.Close)
-	for name, placeholder := range j.broker.Placeholders() {
-		j.learn(name, placeholder)
+	if err := route.Open(j.broker, config); err != nil {
+		return err
 	}
 	listener := j.sandbox.Listener()
 	if j.sandbox.Isolation() == runner.Landlock { // it has no loopback of its own
@@ -61,7 +62,7 @@ func (j *job) openBroker(ctx context.Context) (err error) {
 	return nil
 }
 
-func (j *job) agentsGitHub(ctx context.Context) (*broker.GitHub, error) {
+func (j *job) agentsGitHub(ctx context.Context) (*github.Config, error) {
 	if !j.hasToken() {
 		return nil, nil
 	}
@@ -75,13 +76,13 @@ func (j *job) agentsGitHub(ctx context.Context) (*broker.GitHub, error) {
 	for _, scope := range j.policy.Scopes.Strings() {
 		j.report.Scopes = append(j.report.Scopes, j.text(scope))
 	}
-	return &broker.GitHub{
+	return &github.Config{
 		APIURL: j.runner.APIURL, GraphQLURL: j.runner.GraphQLURL, Repository: j.runner.Repository,
 		PullRequest: j.report.PullRequest, Scopes: j.policy.Scopes, Token: token,
 	}, nil
 }
 
-// closeBroker shuts the door, and notes what went through it.
+// closeBroker notes what went through the broker, once nothing more can.
 func (j *job) closeBroker() error {
 	if j.tools != nil {
 		j.tools.Close()
@@ -89,7 +90,7 @@ func (j *job) closeBroker() error {
 	err := j.broker.Close()
 	j.report.Usage = audit.Usage(j.broker.Usage())
 	for _, host := range j.broker.RefusedHosts() {
-		j.report.RefusedHosts = append(j.report.RefusedHosts, j.text(host.String()))
+		j.report.RefusedHosts = append(j.report.RefusedHosts, j.text(host))
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/broker/route/model"
 	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/redact"
@@ -73,7 +74,7 @@ func (j *job) secretNames() []string {
 func (j *job) credentialNames() []string {
 	names := []string{github.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
 	for _, provider := range j.policy.Providers {
-		names = append(names, broker.KeyVariable(provider))
+		names = append(names, model.KeyVariable(provider))
 	}
 	return names
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/fumehood/fumehood/internal/hosts"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/scopes"
@@ -202,15 +202,6 @@ func coversGlob(granted, item string) bool {
 }
 
 func coversHost(granted, item string) bool {
-	split := func(address string) (host, port string) {
-		host, port, err := net.SplitHostPort(address)
-		if err != nil {
-			host, port = address, "443"
-		}
-		return strings.ToLower(strings.TrimSuffix(host, ".")), port
-	}
-	grantedHost, grantedPort := split(granted)
-	host, port := split(item)
-	domain, wildcard := strings.CutPrefix(grantedHost, "*.")
-	return port == grantedPort && (host == grantedHost || wildcard && strings.HasSuffix(host, "."+domain))
+	host, err := hosts.Parse(item)
+	return err == nil && hosts.Covers(granted, host)
 }

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/fumehood/fumehood/internal/hosts"
 )
 
 // Links says which links stay live. The zero value allows none.
@@ -27,12 +29,13 @@ func (l Links) live(target string) (string, bool) {
 	if slices.Contains(segments, "..") || strings.ContainsFunc(host, func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune(".-:", r) }) {
 		return "", false
 	}
-	allowed := u.Scheme == "https" && slices.ContainsFunc(l.Hosts, func(pattern string) bool { return matchesHost(pattern, host) })
-	if home, err := url.Parse(strings.ToLower(l.Repository)); err == nil && strings.TrimPrefix(host, "www.") == home.Host {
+	named, err := hosts.Of(u)
+	allowed := err == nil && u.Scheme == "https" && slices.ContainsFunc(l.Hosts, func(pattern string) bool { return hosts.Covers(pattern, named) })
+	if home, err := url.Parse(strings.ToLower(l.Repository)); err == nil && strings.TrimPrefix(named.Name, "www.") == home.Hostname() {
 		has := func(names ...string) bool {
 			return slices.ContainsFunc(segments[:min(len(segments), 4)], func(s string) bool { return slices.Contains(names, s) })
 		}
-		inside := u.Scheme == home.Scheme && strings.HasPrefix(strings.Join(segments, "/")+"/", strings.TrimSuffix(home.Path, "/")+"/")
+		inside := u.Scheme == home.Scheme && strings.TrimPrefix(host, "www.") == home.Host && strings.HasPrefix(strings.Join(segments, "/")+"/", strings.TrimSuffix(home.Path, "/")+"/")
 		// Elsewhere on GitHub, a link to a thread leaves a backlink in it; an asset is embedded as a video.
 		allowed = (inside || allowed && !has("issues", "pull", "discussions", "commit")) && !has("assets")
 	}
@@ -48,12 +51,4 @@ func (l Links) live(target string) (string, bool) {
 		}
 	}
 	return out.String(), true
-}
-
-func matchesHost(pattern, host string) bool {
-	pattern = strings.ToLower(pattern)
-	if domain, wild := strings.CutPrefix(pattern, "*."); wild {
-		return strings.HasSuffix(host, "."+domain)
-	}
-	return host == pattern
 }

@@ -1,0 +1,74 @@
+package github
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/broker/jsontree"
+)
+
+const maxDraftBody = 1 << 20
+
+// keep adds the draft in input, or with an id replaces that draft's text.
+// REST and GraphQL name the fields alike, but for case and underscores.
+func keep(x *broker.Exchange, input *jsontree.Node, id int) (int, error) {
+	draft := broker.Draft{Body: input.Get("body").Str()}
+	remarks := slices.Concat(input.Get("comments").List(), input.Get("threads").List())
+	if input.Get("path") != nil {
+		draft.Body, remarks = "", []*jsontree.Node{input}
+	}
+	for _, n := range remarks {
+		draft.Findings = append(draft.Findings, broker.DraftFinding{
+			Path: n.Get("path").Str(), Line: int(n.Get("line").Count()), StartLine: int(n.Get("start_line").Count()), Side: n.Get("side").Str(), Body: n.Get("body").Str(),
+		})
+	}
+	return x.KeepDraft(draft, len(input.Raw), id)
+}
+
+func errNoWrites() error {
+	return broker.Refuse(http.StatusForbidden, "the agent cannot write to GitHub; only comments and reviews on the pull request under review are taken, and published after the run").
+		Raising(broker.RefusedWriteAlert)
+}
+
+// draftURL is the address that a draft is said to have.
+func (g *route) draftURL(id int) string {
+	return fmt.Sprintf("https://%s/%s/pull/%d#draft-%d", ghAlias, g.Repository, g.PullRequest, id)
+}
+
+func (g *route) draftREST(x *broker.Exchange, unsafePath string) error {
+	path, err := g.target(x, unsafePath).Resolve(unsafePath)
+	if err != nil || g.PullRequest == 0 {
+		return errNoWrites()
+	}
+	pull, status, edited := fmt.Sprint("/pulls/", g.PullRequest), http.StatusOK, 0
+	switch request := x.R.Method + " " + path; {
+	case request == fmt.Sprintf("POST /issues/%d/comments", g.PullRequest), request == "POST "+pull+"/comments":
+		status = http.StatusCreated
+	case request == "POST "+pull+"/reviews", strings.HasPrefix(request, "POST "+pull+"/reviews/") && strings.HasSuffix(path, "/events"):
+	default:
+		if _, err := fmt.Sscanf(request, "PATCH /issues/comments/%d", &edited); err != nil || edited == 0 {
+			return errNoWrites()
+		}
+	}
+	input, err := x.ReadJSON(maxDraftBody)
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(path, "/reviews") && strings.TrimSpace(input.Get("body").Str()) == "" {
+		return broker.Refuse(http.StatusUnprocessableEntity, "a comment needs a body")
+	}
+	id, err := keep(x, input, edited)
+	if err != nil {
+		return err
+	}
+	now := time.Now().UTC().Format(time.RFC3339)
+	broker.WriteJSON(x.W, status, object{
+		"id": id, "node_id": fmt.Sprint("draft_", id), "body": input.Get("body").Str(), "html_url": g.draftURL(id), "state": "COMMENTED",
+		"user": object{"login": "fumehood[bot]", "type": "Bot"}, "created_at": now, "updated_at": now, "submitted_at": now,
+	})
+	return nil
+}
