@@ -7,9 +7,12 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 func TestInTheLandlockTierTheBrokerServesNoOtherUser(t *testing.T) {
@@ -35,4 +38,17 @@ func TestInTheLandlockTierTheBrokerServesNoOtherUser(t *testing.T) {
 			t.Errorf("uid %d got %q", uid, reply)
 		}
 	}
+}
+
+func TestTheExampleCeilingBoundsGateways(t *testing.T) {
+	l, key := newLocal(t, oneFile), "OPENAI_API_KEY="+testkit.Secret()
+	ceiling := "FUMEHOOD_CEILING=" + filepath.Join(testkit.ModuleRoot(), "examples", "self-hosted", "ceiling.yml")
+	run := func(status int, env ...string) string {
+		l.env = append(env, key)
+		return l.run(status, "true", "--provider", "openai").Stderr
+	}
+	run(0, ceiling)
+	run(0, ceiling, "OPENAI_BASE_URL=https://llm.mirror.example.com/v1")
+	run(0, "OPENAI_BASE_URL=https://llm.example.com/v1")
+	testkit.Contains(t, run(125, ceiling, "OPENAI_BASE_URL=https://llm.example.com/v1"), "base URL", "llm.example.com", "ceiling")
 }

@@ -22,7 +22,7 @@ func (j *job) openBroker(ctx context.Context) (err error) {
 		return errors.New("api-key is the key of one provider; set agent or one provider, or give several keys through their own variables")
 	}
 	shared := broker.Config{MaxRequests: p.MaxRequests, MaxTokens: p.MaxTokens, Redactor: j.Redactor, Transport: j.transport, OnEvent: j.brokerEvent, Stop: j.abort}
-	config := route.Config{Providers: p.Providers, Getenv: j.getenv}
+	config := route.Config{Providers: p.Providers, MayReach: p.MayReach, Getenv: j.getenv}
 	if j.APIKey != "" {
 		config.Getenv = func(name string) string {
 			if name == model.KeyVariable(p.Providers[0]) {

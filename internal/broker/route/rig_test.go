@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -42,6 +43,7 @@ func open(routes Config, config broker.Config) (b *broker.Broker, err error) {
 	if routes.Getenv == nil {
 		routes.Getenv = getenv()
 	}
+	routes.MayReach = func(*url.URL) error { return nil }
 	if config.Transport == nil {
 		if config.Transport, err = broker.NewTransport(routes.Getenv); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package route
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/fumehood/fumehood/internal/broker"
@@ -15,8 +16,10 @@ import (
 // Config says what a broker lets through.
 type Config struct {
 	// Getenv looks up keys, base URLs and the machine's proxy.
-	Getenv      func(name string) string
-	Providers   []string
+	Getenv    func(name string) string
+	Providers []string
+	// MayReach is asked about each gateway that a variable puts in a provider's place.
+	MayReach    func(*url.URL) error
 	Credentials []keyed.Credential
 	GitHub      *github.Config // nil when there is no repository to read
 	Tunnel      tunnel.Config
@@ -29,6 +32,11 @@ func Open(b *broker.Broker, c Config) error {
 		host, err := model.Open(b, name, c.Getenv)
 		if err != nil {
 			return err
+		}
+		if !model.Hosts().Covers(host) {
+			if err := c.MayReach(&url.URL{Host: host.HostPort()}); err != nil {
+				return fmt.Errorf("the base URL of the provider %s: %w", name, err)
+			}
 		}
 		providers = append(providers, host)
 	}
