@@ -80,9 +80,9 @@ func (s Setup) toolsURL() string { return s.getenv("FUMEHOOD_MCP_URL") }
 const (
 	// toolServer is the name under which agents know the typed tools.
 	toolServer = "fumehood"
-	// toolPatience, in seconds, leaves the timing of a typed tool to Fumehood:
+	// toolTimeout, in seconds, leaves the timing of a typed tool to Fumehood:
 	// a call may wait for a person's approval.
-	toolPatience = 24 * 60 * 60
+	toolTimeout = 24 * 60 * 60
 )
 
 // Launch is how to start an agent.

@@ -32,7 +32,7 @@ func configureClaude(s Setup) Launch {
 			"CLAUDE_CODE_TMPDIR=" + cmp.Or(s.getenv("TMPDIR"), "/tmp"),
 			"ENABLE_TOOL_SEARCH=false",
 			"IS_SANDBOX=1", // or it refuses uid 0, which the landlock tier cannot leave
-			"MCP_TOOL_TIMEOUT=" + strconv.Itoa(toolPatience*1000),
+			"MCP_TOOL_TIMEOUT=" + strconv.Itoa(toolTimeout*1000),
 		},
 	}
 }

@@ -34,7 +34,7 @@ func configureCodex(s Setup) Launch {
 	if url := s.toolsURL(); url != "" {
 		features["shell_tool"], features["view_image"] = false, false
 		config["agents"] = object{"enabled": false}
-		config["mcp_servers"] = object{toolServer: object{"url": url, "required": true, "tool_timeout_sec": toolPatience}}
+		config["mcp_servers"] = object{toolServer: object{"url": url, "required": true, "tool_timeout_sec": toolTimeout}}
 	}
 	text, err := toml.Marshal(config)
 	if err != nil {

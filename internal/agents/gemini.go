@@ -24,7 +24,7 @@ func configureGemini(s Setup) Launch {
 	}
 	if url := s.toolsURL(); url != "" {
 		tools["core"] = []string{"mcp_" + toolServer + "_*"}
-		settings["mcpServers"] = object{toolServer: object{"httpUrl": url, "trust": true, "timeout": toolPatience * 1000}}
+		settings["mcpServers"] = object{toolServer: object{"httpUrl": url, "trust": true, "timeout": toolTimeout * 1000}}
 	}
 	return Launch{
 		Argv: slices.Concat([]string{"--yolo", "--skip-trust", "--output-format", "stream-json"}, s.Args),
