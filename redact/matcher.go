@@ -23,7 +23,7 @@ type key struct {
 	kind    keyKind
 	text    string
 	name    string // of a known secret
-	rank    rank // of a known secret
+	rank    rank   // of a known secret
 	rule    int
 	keyword int // among the rule's
 }
@@ -38,7 +38,7 @@ const (
 )
 
 func newMatcher(forms []form, ruleList []*rules.Rule) *matcher {
-	m := &matcher{rules: ruleList, idle: len(forms)+len(ruleList) == 0, keys: []key{{kind: hexDumpRow, text: decode.DumpKey}}}
+	m := &matcher{rules: ruleList, keys: []key{{kind: hexDumpRow, text: decode.DumpKey}}}
 	for _, f := range forms {
 		if f.guess == nil || !f.guess.tolerated {
 			m.keys = append(m.keys, key{kind: knownSecret, text: f.text, name: f.name, rank: byValue})
@@ -57,6 +57,7 @@ func newMatcher(forms []form, ruleList []*rules.Rule) *matcher {
 			m.everyLine = append(m.everyLine, i)
 		}
 	}
+	m.idle = len(m.keys) == 1
 	texts := make([]string, len(m.keys))
 	for i, k := range m.keys {
 		texts[i] = k.text

@@ -51,6 +51,8 @@ func New() *Redactor {
 }
 
 // KnownOnly returns a live view of r that has its known secrets and no rules.
+// So that no [Text] is made by matching against nothing, the rules still apply
+// to the view's Sprintf and, while it knows no secret, to all that makes one.
 func (r *Redactor) KnownOnly() *Redactor { return &Redactor{r.knowledge, true} }
 
 // AddRules adds rules in gitleaks' TOML format. Their allowlists apply to them
@@ -65,6 +67,14 @@ func (r *Redactor) AddRules(toml []byte) error {
 	r.extra = append(r.extra, more...)
 	clear(r.matchers)
 	return nil
+}
+
+// forText returns the redactor that makes a Text for r.
+func (r *Redactor) forText() *Redactor {
+	if r.knownOnly && r.matcher().idle {
+		return &Redactor{knowledge: r.knowledge}
+	}
+	return r
 }
 
 func (r *Redactor) matcher() *matcher {
@@ -102,7 +112,7 @@ func (r *Redactor) Redact(s string, opts ...Option) (Text, []Finding) {
 		out      strings.Builder
 		findings []Finding
 	)
-	w := r.NewWriter(&out, opts...)
+	w := r.forText().NewWriter(&out, opts...)
 	OnFinding(func(f Finding) { findings = append(findings, f) })(w)
 	_, _ = w.Write([]byte(s)) // a Builder cannot fail
 	_ = w.Close()
@@ -111,7 +121,8 @@ func (r *Redactor) Redact(s string, opts ...Option) (Text, []Finding) {
 
 // Sprintf formats and redacts.
 func (r *Redactor) Sprintf(format string, args ...any) Text {
-	text, _ := r.Redact(fmt.Sprintf(format, args...))
+	withRules := Redactor{knowledge: r.knowledge}
+	text, _ := withRules.Redact(fmt.Sprintf(format, args...))
 	return text
 }
 

@@ -41,13 +41,13 @@ type Writer struct {
 	scanned  int // the next unit's new text starts here
 	gathered int // its lines up to here each call for another
 
-	key      keyBlock // a private key that is open
-	keyFound bool     // and has been reported
-	swallow  bool     // a secret ran up to a cut, and may go on
-	masked   bool     // the output ends in a mask
-	out      []byte
-	place    Finding // the line and column of emitted
-	survey   survey
+	key         keyBlock // a private key that is open
+	keyFound    bool     // and has been reported
+	cutInSecret bool     // a secret ran up to a cut, and may go on
+	masked      bool     // the output ends in a mask
+	out         []byte
+	place       Finding // the line and column of emitted
+	survey      survey
 }
 
 // NewWriter returns a Writer that passes redacted bytes to dst.
@@ -61,7 +61,7 @@ func (r *Redactor) NewWriter(dst io.Writer, opts ...Option) *Writer {
 
 // NewTextWriter returns a Writer that passes redacted pieces to sink.
 func (r *Redactor) NewTextWriter(sink func(Text) error, opts ...Option) *Writer {
-	return r.NewWriter(textSink(sink), opts...)
+	return r.forText().NewWriter(textSink(sink), opts...)
 }
 
 type textSink func(Text) error
@@ -130,7 +130,7 @@ func (w *Writer) process(atEnd bool) {
 	}
 	w.survey.reset()
 	for w.emitted < len(w.buf) {
-		if w.from == w.gathered && !w.key.open && !w.swallow && len(s.everyLine) == 0 {
+		if w.from == w.gathered && !w.key.open && !w.cutInSecret && len(s.everyLine) == 0 {
 			w.skipTo(w.survey.nextLine(s.matcher, w.buf, w.from))
 		}
 		end, how := w.gather(atEnd)
@@ -209,14 +209,14 @@ func (w *Writer) scanUnit(s *scanner, end int, how ending) {
 	} else {
 		w.withhold(s.spans, end)
 	}
-	w.swallow = how == cut && w.emitted == end && w.masked
+	w.cutInSecret = how == cut && w.emitted == end && w.masked
 	w.keyFound = w.keyFound && w.key.open
 	w.from, w.scanned, w.gathered = min(resume, w.emitted), end, end
 }
 
 // continueSecrets adds what belongs to a secret that began in an earlier unit.
 func (w *Writer) continueSecrets(s *scanner, text []byte, fresh int) {
-	if w.swallow {
+	if w.cutInSecret {
 		rest := bytes.IndexAny(text[fresh:], " \t\r\n\"'")
 		if rest < 0 {
 			rest = len(text) - fresh
