@@ -17,7 +17,7 @@ import (
 // mayImport gives, for each package, those of ours that it may import. A
 // package's own internal ones count as itself.
 var mayImport = map[string]string{
-	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "trust",
+	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "", "demo": "", "checkout": "textfile trust",
 	"trust": "", "hosts": "", "units": "", "yamlfile": "textfile",
 	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "scopes textfile yamlfile units trust hosts",
 	"broker": "scopes redact textfile hosts", "outbox": "redact scan textfile hosts", "forge": "actions scopes redact", "publish": "forge audit outbox redact", "tools": "runner textfile yamlfile units",

@@ -168,7 +168,7 @@ func (r *reader) readFile(ctx context.Context, e *Entry, file fd) error {
 func (r *reader) stream(e *Entry, content io.Reader) error {
 	copyTo := func(dst io.Writer) error {
 		hash := sha256.New()
-		tee := &stickyTee{src: content, dst: io.MultiWriter(hash, dst)}
+		tee := &strictTee{src: content, dst: io.MultiWriter(hash, dst)}
 		refused := r.inspect(e, tee)
 		for buf := r.buffer(chunkSize); refused == nil && tee.err == nil; {
 			_, _ = tee.Read(buf) // tee keeps the error
@@ -199,16 +199,16 @@ func (r *reader) buffer(size int) []byte {
 	return r.buf[:size]
 }
 
-// stickyTee is an io.TeeReader whose first error is final, so that an Inspect
+// strictTee is an io.TeeReader whose first error is final, so that an Inspect
 // that ignores one cannot leave a hole in the copy.
-type stickyTee struct {
+type strictTee struct {
 	src io.Reader
 	dst io.Writer
 	n   int64
 	err error
 }
 
-func (t *stickyTee) Read(p []byte) (n int, err error) {
+func (t *strictTee) Read(p []byte) (n int, err error) {
 	if t.err == nil {
 		n, t.err = t.src.Read(p)
 		if _, err := t.dst.Write(p[:n]); err != nil {

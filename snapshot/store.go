@@ -124,14 +124,14 @@ func (s *Store) create(ctx context.Context, src Source, opts Options, layOut boo
 }
 
 // lock keeps GC, which asks for exclusive, apart from all who add or read
-// objects. Everyone queues at a turnstile first, since flock alone would let
+// objects. Everyone first takes a lock that orders them, since flock alone would let
 // overlapping shared holders keep GC waiting for ever.
 func (s *Store) lock(ctx context.Context, mode lockMode) (unlock func(), err error) {
-	leaveTurnstile, err := lock(ctx, s.dir, exclusive)
+	leaveQueue, err := lock(ctx, s.dir, exclusive)
 	if err != nil {
 		return nil, err
 	}
-	defer leaveTurnstile()
+	defer leaveQueue()
 	return lock(ctx, s.path(objectsDir), mode)
 }
 

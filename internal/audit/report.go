@@ -87,9 +87,9 @@ func ReadReport(dir *os.Root) (*StoredReport, error) {
 	}
 	defer f.Close()
 	var r StoredReport
-	data, err := io.ReadAll(io.LimitReader(f, maxReportSize))
+	data, err := textfile.ReadAll(f, maxReportSize)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", ReportFile, err)
 	}
 	if data, err = textfile.Decode(data); err != nil || json.Unmarshal(data, &r) != nil || r.Version == 0 {
 		return nil, fmt.Errorf("%s is damaged, or no report of Fumehood's; fetch the result directory again", ReportFile)

@@ -74,7 +74,11 @@ func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles
 		unchanged := r.source == nil || r.source.isUnchanged(e)
 		e.stamp = stamp{}
 		switch {
-		case e.flags&(flagSkipWorktree|flagIntentToAdd) != 0:
+		case e.flags&flagSkipWorktree != 0:
+		case e.flags&flagIntentToAdd != 0:
+			if e.id, err = r.storeBlob(strings.NewReader(""), 0); err != nil {
+				return err
+			}
 		case e.mode == modeSubmodule:
 			if err := makeDirs(tree, path.Join(r.dir, e.path)); err != nil && !errors.Is(err, errInTheWay) {
 				return err

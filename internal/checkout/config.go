@@ -86,7 +86,7 @@ func expandHome(path string) string {
 // parseConfig reads the syntax of git-config(1). Where git would stop at a
 // fault it reads on, so that a bad line hides no credential after it.
 func parseConfig(text string) config {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n") + "\n"
 	var all config
 	var section string
 	for {

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/internal/trust"
 )
 
@@ -43,9 +43,9 @@ type gitCall struct {
 	stdin  string
 }
 
-// switchedOff overrides the settings by which even a reading command would run
+// safeOptions overrides the settings by which even a reading command would run
 // a program, or take a cache's word for what an object says.
-func switchedOff() []string {
+func safeOptions() []string {
 	return []string{
 		"--no-pager", "--no-replace-objects",
 		"-c", "core.fsmonitor=", // not "false", which is a program to a git before 2.35
@@ -56,7 +56,7 @@ func switchedOff() []string {
 
 // run streams the output of a call to read.
 func (g *gitProgram) run(ctx context.Context, call gitCall, read func(io.Reader) error) error {
-	cmd := exec.CommandContext(ctx, g.path, append(switchedOff(), call.args...)...)
+	cmd := exec.CommandContext(ctx, g.path, append(safeOptions(), call.args...)...)
 	cmd.Dir = string(filepath.Separator)
 	cmd.Env = slices.Concat([]string{
 		"PATH=" + g.searchPath,
@@ -78,7 +78,7 @@ func (g *gitProgram) run(ctx context.Context, call gitCall, read func(io.Reader)
 	if err != nil {
 		return err
 	}
-	defer tieToUs(cmd)()
+	defer killWithParent(cmd)()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting git: %w", err)
 	}
@@ -109,12 +109,13 @@ func (g *gitProgram) output(ctx context.Context, call gitCall) (out string, err 
 	return out, err
 }
 
+// readAtMost names what is read in the error for too much of it.
 func readAtMost(r io.Reader, limit int64, what string) ([]byte, error) {
-	var buf bytes.Buffer
-	if n, err := buf.ReadFrom(io.LimitReader(r, limit+1)); err != nil || n <= limit {
-		return buf.Bytes(), err
+	data, err := textfile.ReadAll(r, limit)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return nil, fmt.Errorf("%s is %w", what, err)
 	}
-	return nil, fmt.Errorf("%s is larger than %d MiB", what, limit>>20)
+	return data, err
 }
 
 func configEnv(config []setting) []string {

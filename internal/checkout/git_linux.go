@@ -6,9 +6,9 @@ import (
 	"syscall"
 )
 
-// tieToUs makes cmd die with this process, and its helpers die with it when it
+// killWithParent makes cmd die with this process, and its helpers die with it when it
 // is cancelled. Call the result once cmd has ended.
-func tieToUs(cmd *exec.Cmd) (release func()) {
+func killWithParent(cmd *exec.Cmd) (release func()) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	runtime.LockOSThread() // Pdeathsig follows the thread, not the process

@@ -4,4 +4,4 @@ package checkout
 
 import "os/exec"
 
-func tieToUs(*exec.Cmd) (release func()) { return func() {} }
+func killWithParent(*exec.Cmd) (release func()) { return func() {} }

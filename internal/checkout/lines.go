@@ -70,9 +70,10 @@ func parseLineMap(diff string) lineMap {
 			continue
 		}
 		// A count of one is left out, which makes Sscanf stop early.
-		h, ranges := hunk{removed: 1, added: 1}, strings.Fields(line)
-		_, _ = fmt.Sscanf(ranges[1], "-%d,%d", &h.start, &h.removed)
-		_, _ = fmt.Sscanf(ranges[2], "+%d,%d", new(int), &h.added)
+		h := hunk{removed: 1, added: 1}
+		before, after, _ := strings.Cut(line, " +")
+		_, _ = fmt.Sscanf(before, "@@ -%d,%d", &h.start, &h.removed)
+		_, _ = fmt.Sscanf(after, "%d,%d", new(int), &h.added)
 		if h.removed == 0 {
 			h.start++ // an empty range names the line before it
 		}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ErrNotText reports content that is neither UTF-8 nor UTF-16.
@@ -15,30 +16,26 @@ var ErrNotText = errors.New("the file is not UTF-8 or UTF-16 text; save it as UT
 
 // Decode returns data as UTF-8 with LF line ends and no byte order mark.
 func Decode(data []byte) ([]byte, error) {
-	if order, ok := utf16Order(data); ok {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || len(data)%2 != 0 {
-			return nil, ErrNotText
-		}
-		data = decoded
-	}
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked(data)), data)
+	halfAUnit := len(data)%2 != 0 && bytes.HasSuffix(text, replacement) && !bytes.HasSuffix(data, replacement)
+	if err != nil || halfAUnit || !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return nil, ErrNotText
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), nil
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
 }
 
-// utf16Order recognises UTF-16 by its byte order mark or, without one, by the
-// zero byte of a first character in ASCII.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
+var replacement = []byte("\ufffd")
+
+// unmarked returns the decoder for data without a byte order mark. The first
+// release opened UTF-16 that begins with an ASCII character, and such policy
+// files must keep opening.
+func unmarked(data []byte) transform.Transformer {
+	switch bytes.IndexByte(data[:min(2, len(data))], 0) {
+	case 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	}
-	return unicode.LittleEndian, false
+	return transform.Nop
 }

@@ -2,6 +2,7 @@ package textfile_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/textfile"
@@ -24,9 +25,19 @@ func TestEverySavedFormReadsTheSame(t *testing.T) {
 }
 
 func TestOtherEncodingsAreRefused(t *testing.T) {
-	for _, saved := range []string{"caf\xe9", "ab\x00c", "\xff\xfea\x00b"} {
+	for _, saved := range []string{"caf\xe9", "\ufeffcaf\xe9", "\x00", "ab\x00c", "\xff\xfea\x00b"} {
 		if _, err := textfile.Decode([]byte(saved)); !errors.Is(err, textfile.ErrNotText) {
 			t.Errorf("Decode(%q) = %v, want ErrNotText", saved, err)
 		}
+	}
+}
+
+func TestReadAllStopsAtItsLimit(t *testing.T) {
+	if got, err := textfile.ReadAll(strings.NewReader("1234"), 4); err != nil || string(got) != "1234" {
+		t.Errorf("at the limit: %q, %v", got, err)
+	}
+	long := strings.NewReader("123456789")
+	if got, err := textfile.ReadAll(long, 4); !errors.Is(err, textfile.ErrTooLarge) || got != nil || long.Len() != 4 {
+		t.Errorf("past the limit: %q, %v, with %d bytes unread", got, err, long.Len())
 	}
 }
