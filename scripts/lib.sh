@@ -35,9 +35,11 @@ need_go() {
 }
 
 # need_conda PROGRAM SPEC installs a conda-forge package unless PROGRAM is
-# there. It fails where micromamba is missing, so that a caller can fall back.
+# there. It fails without micromamba or conda, so that a caller can fall back.
 need_conda() {
   have "$1" && return
-  have micromamba && micromamba create -y -q -p "$tools/conda/$1" -c conda-forge "$2" >/dev/null &&
+  local conda
+  conda=$(command -v micromamba || command -v conda) &&
+    "$conda" create -y -q -p "$tools/conda/$1" --override-channels -c conda-forge "$2" >/dev/null &&
     ln -sf "$tools/conda/$1/bin/$1" "$tools/bin/$1"
 }
