@@ -3,11 +3,10 @@
 agent: claude
 timeout: 15m
 max-requests: 200
-scope:
+scope: # no more than the workflow's permissions
   - contents:read
   - pull-requests:read
-  - issues:read
 deny-exec:
   - git push *
 allow-link:
-  - pkg.go.dev
+  - docs.example.com

@@ -149,8 +149,8 @@ func artifactActions(t *testing.T, store string) []string {
 	t.Helper()
 	var flags []string
 	for name, script := range map[string]string{
-		"actions/upload-artifact@v7":   `cp -r "$DIR" "` + store + `/$NAME"`,
-		"actions/download-artifact@v8": `cp -r "` + store + `/$NAME" "$DIR"`,
+		"actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f":   `cp -r "$DIR" "` + store + `/$NAME"`,
+		"actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c": `cp -r "` + store + `/$NAME" "$DIR"`,
 	} {
 		dir := t.TempDir()
 		testkit.WriteFiles(t, dir, map[string]string{"action.yml": `
@@ -175,12 +175,35 @@ func TestActRunsTheExamples(t *testing.T) {
 		workflowRun{hub: hub, event: pull.Event("pull_request"), action: action, secrets: secrets, workflow: example(t, "review.yml")}.expect(t, 0)
 		checkReviewed(t, pull)
 	})
-	t.Run("fork", func(t *testing.T) {
-		hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{Fork: true},
+	withPolicy := func(t *testing.T, spec fakegithub.PullSpec) (*fakegithub.Pull, workflowRun) {
+		hub, pull, _ := fakegithub.WithChange(t, spec,
 			map[string]string{".github/fumehood.yml": "env: [POLICY=base]\nprovider: anthropic\n"},
-			map[string]string{".github/fumehood.yml": "env: [POLICY=fork]\n", "greeting.txt": "goodbye\n"})
-		w := workflowRun{hub: hub, event: pull.Event("pull_request_target"), action: action, secrets: secrets, checkout: hub.Checkout("main"),
+			map[string]string{".github/fumehood.yml": "env: [POLICY=head]\n", "greeting.txt": "goodbye\n"})
+		return pull, workflowRun{hub: hub, action: action, secrets: secrets, checkout: hub.Checkout("main"),
 			workflow: example(t, "fork.yml") + fmt.Sprintf("          run: %q\n", `test "$POLICY" = base; `+reviewScript)}
+	}
+	t.Run("fork", func(t *testing.T) {
+		pull, w := withPolicy(t, fakegithub.PullSpec{Fork: true})
+		w.event = pull.Event("pull_request")
+		testkit.Lacks(t, w.expect(t, 0), "fumehood@main")
+		w.event = pull.Event("issue_comment") // by its author
+		testkit.Contains(t, w.expect(t, 0), "skipped")
+		if comments := pull.Comments(); len(comments) != 1 {
+			t.Fatalf("more comments than the author's before a maintainer asked: %v", comments)
+		}
+		w.event = pull.EventBy("issue_comment", "", fakegithub.Maintainer)
+		w.expect(t, 0)
+		checkReviewed(t, pull)
+	})
+	t.Run("fork, on a branch of the repository's own", func(t *testing.T) {
+		pull, w := withPolicy(t, fakegithub.PullSpec{})
+		w.event, w.checkout = pull.Event("pull_request"), pull.Checkout()
+		w.expect(t, 0)
+		checkReviewed(t, pull)
+	})
+	t.Run("label", func(t *testing.T) {
+		hub, pull := pullRequest(t, fakegithub.PullSpec{Fork: true})
+		w := workflowRun{hub: hub, event: pull.Event("pull_request_target"), action: action, secrets: secrets, workflow: example(t, "label.yml")}
 		testkit.Contains(t, w.expect(t, 0), "skipped")
 		if comments := pull.Comments(); len(comments) != 0 {
 			t.Fatalf("comments before the label: %v", comments)
@@ -197,8 +220,7 @@ func TestActRunsTheExamples(t *testing.T) {
 	})
 	t.Run("approve-then-publish", func(t *testing.T) {
 		hub, pull := pullRequest(t, fakegithub.PullSpec{Fork: true})
-		pull.Label(fakegithub.Maintainer, "fumehood")
-		log := workflowRun{hub: hub, event: pull.EventBy("pull_request_target", "labeled", fakegithub.Maintainer), action: action, secrets: secrets,
+		log := workflowRun{hub: hub, event: pull.EventBy("issue_comment", "", fakegithub.Maintainer), action: action, secrets: secrets,
 			workflow: example(t, "approve-then-publish.yml"), flags: artifactActions(t, t.TempDir())}.expect(t, 0)
 		checkReviewed(t, pull)
 		if url := pull.OnlyComment().URL; strings.Index(log, url) < strings.Index(log, "/publish]") {

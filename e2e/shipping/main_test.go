@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/goccy/go-yaml"
+
 	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
@@ -69,6 +71,13 @@ func expect(t *testing.T, status int, cmd *exec.Cmd) string {
 func run(t *testing.T, dir string, args ...string) string {
 	t.Helper()
 	return expect(t, 0, command(t, dir, nil, args...))
+}
+
+func readYAML[T any](t *testing.T, into *T, path ...string) {
+	t.Helper()
+	if err := yaml.Unmarshal([]byte(testkit.ReadFile(t, path...)), into); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // source copies the project's files as they are now, without .git, which is

@@ -14,8 +14,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/fumehood/fumehood/internal/dev/fake/fakegithub"
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
@@ -27,9 +25,7 @@ func step(t *testing.T, src string, env ...string) *exec.Cmd {
 	var action struct {
 		Runs struct{ Steps []struct{ Run string } }
 	}
-	if err := yaml.Unmarshal([]byte(testkit.ReadFile(t, src, "action.yml")), &action); err != nil {
-		t.Fatal(err)
-	}
+	readYAML(t, &action, src, "action.yml")
 	temp := t.TempDir()
 	testkit.WriteFiles(t, temp, map[string]string{"step.sh": action.Runs.Steps[0].Run})
 	env = append([]string{"GITHUB_ACTION_PATH=" + src, "RUNNER_TEMP=" + temp, "TMPDIR=" + t.TempDir()}, env...)

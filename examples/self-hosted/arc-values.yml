@@ -33,7 +33,7 @@ template:
             mountPath: /install
     containers:
       - name: runner
-        image: ghcr.io/actions/actions-runner:latest # add your agent's CLI to it
+        image: registry.example.com/actions-runner:latest # GitHub's image, with your agent's CLI added
         command: [/home/runner/run.sh]
         securityContext: *unprivileged
         env:

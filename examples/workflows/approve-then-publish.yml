@@ -1,16 +1,16 @@
-# A person reads the review before it is posted. Create the environment
-# "review" with required reviewers; without them, nothing waits.
+# The comment "/review" asks for a review, and a person reads it before it is posted.
+# Create the environment "review" with required reviewers; without them, nothing waits.
 name: Review, then publish
 
 on:
-  pull_request_target:
-    types: [labeled]
+  issue_comment:
+    types: [created]
 
 permissions: {}
 
 jobs:
   review:
-    if: github.event.label.name == 'fumehood'
+    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/review')
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -18,7 +18,7 @@ jobs:
     outputs:
       outcome: ${{ steps.fumehood.outputs.outcome }}
     steps:
-      - run: npm install --global @anthropic-ai/claude-code
+      - run: npm install --global --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code@2.1.358
       - id: fumehood
         uses: fumehood/fumehood@main
         with:
@@ -26,7 +26,7 @@ jobs:
           api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           publish: none
       - if: steps.fumehood.outputs.outcome != 'skipped'
-        uses: actions/upload-artifact@v7
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: review
           path: ${{ steps.fumehood.outputs.result-dir }}
@@ -40,7 +40,7 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/download-artifact@v8
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: review
           path: ${{ runner.temp }}/review

@@ -14,9 +14,9 @@ jobs:
     # This only saves runner time. Fumehood checks the commenter's access itself.
     if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/review')
     runs-on: ubuntu-latest
-    concurrency: review-${{ github.event.issue.number }}
+    concurrency: review-${{ github.event.issue.number }}-${{ github.actor }}
     steps:
-      - run: npm install --global @openai/codex
+      - run: npm install --global @openai/codex@0.177.3
       - uses: fumehood/fumehood@main
         with:
           agent: codex

@@ -25,7 +25,7 @@ jobs:
           redact: logs
           out: ${{ runner.temp }}/redacted
       - if: ${{ !cancelled() && steps.redact.outcome == 'success' }}
-        uses: actions/upload-artifact@v7
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: logs
           path: ${{ runner.temp }}/redacted
