@@ -191,3 +191,11 @@ func TestNPMTestRunsInAnOverlay(t *testing.T) {
 	result := testkit.Call{Dir: dir, Args: []string{"run", "--workspace", "overlay", "--", "sh", "-c", "npm test && ls made"}}.Expect(t, 0)
 	testkit.Contains(t, result.Stdout, "# pass 1")
 }
+
+func TestAStubOfClaudeIsRecognised(t *testing.T) {
+	env := []string{"PATH=" + os.Getenv("FUMEHOOD_TEST_STUB") + ":" + os.Getenv("PATH"), "ANTHROPIC_API_KEY=" + testkit.Secret()}
+	const remedy = "--allow-scripts=@anthropic-ai/claude-code"
+	result := testkit.Call{Dir: testkit.Repo(t, map[string]string{"a": "a"}), Env: env, Args: []string{"run", "--agent", "claude"}}.Expect(t, 125)
+	testkit.Contains(t, result.Stderr, "only a stub", remedy)
+	testkit.Contains(t, strings.Join(strings.Fields(testkit.Call{Env: env, Args: []string{"doctor"}}.Run(t).Output()), " "), "only a stub", remedy)
+}

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,10 +21,14 @@ type Installation struct {
 func (p Preset) Find(pathList, checkout string) (Installation, error) {
 	program, target := lookPath(p.Name, pathList, checkout)
 	if program == "" {
-		return Installation{}, fmt.Errorf("%s is not on PATH; install it first, outside the checkout: npm install --global %s", p.Name, p.npmPackage)
+		return Installation{}, fmt.Errorf("%s is not on PATH; install it first, outside the checkout: %s", p.Name, p.installCommand())
 	}
 	if node, _ := lookPath("node", pathList, checkout); node == "" && strings.HasSuffix(target, ".js") {
 		return Installation{}, fmt.Errorf("%s needs Node.js, but node is not on PATH; install Node.js 22 or later", p.Name)
+	}
+	if isStub(target) {
+		return Installation{}, fmt.Errorf("%s is only a stub, because npm skipped the package's install script, as npm 12 does unless told otherwise; "+
+			"install it again: %s", program, p.installCommand())
 	}
 	// An npm package needs its dependencies, which may lie beside it.
 	const modules = "/node_modules/"
@@ -31,6 +36,23 @@ func (p Preset) Find(pathList, checkout string) (Installation, error) {
 		target = filepath.Clean(prefix + modules)
 	}
 	return Installation{Program: program, Read: []string{target}}, nil
+}
+
+func (p Preset) installCommand() string {
+	if p.Name == "claude" { // its install script puts the program in place
+		return "npm install --global " + p.npmPackage + " --allow-scripts=" + p.npmPackage
+	}
+	return "npm install --global " + p.npmPackage
+}
+
+// isStub spots the few lines of text that Claude Code's package holds in its
+// program's place until its install script has run.
+func isStub(path string) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() > 16<<10 {
+		return false
+	}
+	text, _ := os.ReadFile(path)
+	return bytes.Contains(text, []byte("native binary not installed"))
 }
 
 // lookPath returns the first program of that name, and the file behind its links.
