@@ -7,7 +7,10 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/pelletier/go-toml/v2"
+	"github.com/zricethezav/gitleaks/v8/config"
 	"github.com/zricethezav/gitleaks/v8/detect"
+	"github.com/zricethezav/gitleaks/v8/report"
 
 	"github.com/fumehood/fumehood/redact/internal/rules"
 )
@@ -59,12 +62,49 @@ func generate(rng *rand.Rand, re *syntax.Regexp, out *strings.Builder) {
 	}
 }
 
-// TestAllThatGitleaksFindsIsMasked uses gitleaks' detector as the oracle.
-func TestAllThatGitleaksFindsIsMasked(t *testing.T) {
-	oracle, err := detector()
-	if err != nil {
+// detector returns gitleaks' own, which is too heavy for the binary.
+func detector(t *testing.T) *detect.Detector {
+	var parsed config.ViperConfig
+	err := toml.Unmarshal([]byte(config.DefaultConfig), &parsed)
+	loaded, loadErr := parsed.Translate()
+	if err != nil || loadErr != nil {
+		t.Fatal(err, loadErr)
+	}
+	d := detect.NewDetector(loaded)
+	d.IgnoreGitleaksAllow, d.MaxDecodeDepth = true, crossCheckDepth
+	return d
+}
+
+func leakOf(f report.Finding) leak {
+	l := leak{Finding: Finding{Rule: f.RuleID}, line: f.Line, match: f.Match, secret: f.Secret}
+	if !strings.Contains(l.line, l.secret) { // it was encoded
+		l.line = l.match
+	}
+	return l
+}
+
+// expectTheOraclesLeaks holds the cross-check to what the detector finds.
+func expectTheOraclesLeaks(t *testing.T, oracle *detect.Detector, text string) {
+	t.Helper()
+	ours, theirs := map[[2]string]bool{}, map[[2]string]bool{}
+	if err := eachLeak(t.Context(), text, func(l leak) { ours[[2]string{l.Rule, l.secret}] = true }); err != nil {
 		t.Fatal(err)
 	}
+	for _, f := range oracle.DetectString(text) {
+		if theirs[[2]string{f.RuleID, f.Secret}] = true; !ours[[2]string{f.RuleID, f.Secret}] && float64(f.Entropy) > oracle.Config.Rules[f.RuleID].Entropy+1e-4 {
+			t.Errorf("the cross-check misses %s %q in %q", f.RuleID, f.Secret, text)
+		}
+	}
+	for l := range ours { // the detector drops a generic finding that another rule has too
+		if !theirs[l] && (len(theirs) == 0 || !strings.HasPrefix(l[0], "generic")) {
+			t.Errorf("only the cross-check finds %q in %q", l, text)
+		}
+	}
+}
+
+// TestAllThatGitleaksFindsIsMasked uses gitleaks' detector as the oracle.
+func TestAllThatGitleaksFindsIsMasked(t *testing.T) {
+	oracle := detector(t)
 	paths := map[string]string{"freemius-secret-key": "a.php", "hashicorp-tf-password": "a.tf", "kubernetes-secret-yaml": "a.yaml", "nuget-config-password": "nuget.config"}
 	r, total, waived := New(), 0, 0
 	for id, rule := range oracle.Config.Rules {
@@ -87,9 +127,12 @@ func TestAllThatGitleaksFindsIsMasked(t *testing.T) {
 			if !strings.Contains(strings.ToLower(text), rule.Keywords[0]) {
 				text = rule.Keywords[0] + " " + text
 			}
+			if try < 3 {
+				expectTheOraclesLeaks(t, oracle, []string{text, text + "\n" + b64(text), "a\n b " + b64(b64(text))}[try])
+			}
 			got, _ := r.Redact(text, WithPath(paths[id]))
 			for _, f := range oracle.Detect(detect.Fragment{Raw: text, FilePath: paths[id]}) { //nolint:staticcheck // the only type that it takes
-				if total++; isWaived(f) {
+				if total++; leakOf(f).isWaived() {
 					waived++
 					continue
 				}

@@ -79,7 +79,7 @@ const lookBack = 2048
 func (r *Rule) Accepts(m *pattern.Machine, text []byte, match pattern.Match) bool {
 	secret := text[match.SecretStart:match.SecretEnd]
 	m.Budget -= 2 * len(secret)
-	if len(secret) == 0 || (r.Entropy > 0 && entropy(secret) <= r.Entropy) || (r.ID == genericSecret && !looksRandom(secret)) {
+	if len(secret) == 0 || (r.Entropy > 0 && Entropy(secret) <= r.Entropy) || (r.ID == genericSecret && !looksRandom(secret)) {
 		return false
 	}
 	start := match.Start
@@ -167,8 +167,8 @@ func looksRandom(value []byte) bool {
 	return false
 }
 
-// entropy is Shannon's, in bits for each byte.
-func entropy(value []byte) (bits float64) {
+// Entropy is Shannon's, in bits for each byte.
+func Entropy(value []byte) (bits float64) {
 	var counts [256]int32
 	for _, b := range value {
 		counts[b]++
