@@ -2,7 +2,6 @@ package agents_test
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -124,32 +123,12 @@ func TestTranscript(t *testing.T) {
 			}
 		}
 		review, err := transcript.Review()
-		if review.Text != c.review || errors.Is(err, agents.ErrNoReview) != (c.problem != "") {
-			t.Errorf("%s %.200q: review %q, %v; want %q", c.agent, c.output, review.Text, err, c.review)
+		if review != c.review || errors.Is(err, agents.ErrNoReview) != (c.problem != "") {
+			t.Errorf("%s %.200q: review %q, %v; want %q", c.agent, c.output, review, err, c.review)
 		} else if err != nil {
 			testkit.Contains(t, err.Error(), c.problem)
 		}
 		testkit.Contains(t, log.String(), c.logged)
-	}
-}
-
-func TestFindingsLeaveTheText(t *testing.T) {
-	const list = `[{"path":"a","line":1,"body":"Use:\n` + "```go" + `\nx\n` + "```" + `"}]` + "\n"
-	for _, c := range []struct{ answer, text, findings string }{
-		{"Bad.\n\n~~~findings\n" + list + "~~~", "Bad.", list},
-		{"Bad.\n~~~JSON\n" + list + "~~~\nSee:\n~~~go\nx\n~~~", "Bad.\nSee:\n~~~go\nx\n~~~", list},
-		{"Fine.\n~~~findings\n[]\n~~~", "Fine.", "[]\n"},
-		{"It returns\n~~~json\n[{\"id\":1}]\n~~~", "It returns\n~~~json\n[{\"id\":1}]\n~~~", ""},
-		{"Bad.\n~~~findings\n[{oops\n~~~", "Bad.\n~~~findings\n[{oops\n~~~", ""},
-	} {
-		fences := strings.NewReplacer("~~~", "```")
-		quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(fences.Replace(c.answer))
-		transcript := preset(t, "claude").Transcript(io.Discard)
-		_, _ = io.WriteString(transcript, `{"type":"result","result":"`+quoted+`"}`)
-		got, err := transcript.Review()
-		if err != nil || got.Text != fences.Replace(c.text) || string(got.Findings) != c.findings {
-			t.Errorf("%q: text %q, findings %q, %v", c.answer, got.Text, got.Findings, err)
-		}
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/fumehood/fumehood/internal/review"
 )
 
 const defaultTask = `Review this pull request as its maintainer would want: find what would go wrong if it were merged.
@@ -16,7 +18,7 @@ const shellPlace = `The code is in %s, with its git history. %s There is no netw
 
 const shellDelivery = `Your last message is the review, and it is published for you. Write it in Markdown: a sentence or two on what the change does and whether it is ready, then what you could not check. If you have findings, end with a block like this one, where line is a changed line's number in the new file and path is relative to the repository:
 
-` + "```" + findingsLabel + `
+` + "```" + review.FindingsLabel + `
 [{"path": "src/cart.go", "line": 42, "body": "What goes wrong, when, and how to fix it."}]
 ` + "```"
 

@@ -88,7 +88,7 @@ var ErrNoReview = errors.New("the agent produced no review")
 
 // Review returns the agent's last message, once it has exited, or an error
 // that wraps ErrNoReview. The error may quote the agent.
-func (t *Transcript) Review() (Review, error) {
+func (t *Transcript) Review() (string, error) {
 	t.endLine()
 	answer := strings.TrimSpace(t.answer.String())
 	reason, gaveUp := cutNoReview(answer)
@@ -104,7 +104,16 @@ func (t *Transcript) Review() (Review, error) {
 	case gaveUp:
 		reason = "it gave up: " + reason
 	default:
-		return splitFindings(answer), nil
+		return answer, nil
 	}
-	return Review{}, fmt.Errorf("%w: %s", ErrNoReview, reason)
+	return "", fmt.Errorf("%w: %s", ErrNoReview, reason)
+}
+
+// noReviewMark is how the prompt asks an agent to give up.
+const noReviewMark = "NO REVIEW:"
+
+// cutNoReview recognises the answer of an agent that gave up, also in bold or as a heading.
+func cutNoReview(answer string) (reason string, ok bool) {
+	reason, ok = strings.CutPrefix(strings.TrimLeft(answer, "#*_`\" "), noReviewMark)
+	return strings.TrimLeft(reason, "*_`\" \n"), ok
 }

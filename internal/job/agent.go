@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -148,36 +147,4 @@ func (j *job) checkShell(ctx context.Context, check []string) error {
 		err = fmt.Errorf("the agent's shell does not work in the sandbox (exit status %d: %s); install bash and do not deny it, or use tools", result.Status, bytes.TrimSpace(said.Bytes()))
 	}
 	return err
-}
-
-// collectAnswer puts what the agent said in other ways with what it left in the
-// outbox. It returns text that stands in for review.md, and why there is none.
-func (j *job) collectAnswer(outbox *os.Root) (answer string, whyNot, err error) {
-	if j.tools != nil {
-		if review, ok := j.tools.Review(); ok {
-			return "", nil, cmp.Or(leave(outbox, "review.md", []byte(review.Text)), leave(outbox, "findings.json", review.Findings))
-		}
-		if j.transcript != nil && !j.tools.Used() {
-			return "", fmt.Errorf("%w: it called no tool, so it has not seen the code", agents.ErrNoReview), nil
-		}
-	}
-	if j.transcript == nil {
-		return "", nil, nil
-	}
-	review, whyNot := j.transcript.Review()
-	if _, err := outbox.Lstat("findings.json"); err == nil {
-		return review.Text, whyNot, nil
-	}
-	return review.Text, whyNot, leave(outbox, "findings.json", review.Findings)
-}
-
-// leave puts a file in the outbox on the agent's behalf.
-func leave(outbox *os.Root, name string, content []byte) error {
-	if len(content) == 0 {
-		return nil
-	}
-	if err := outbox.RemoveAll(name); err != nil {
-		return err
-	}
-	return outbox.WriteFile(name, content, 0o600)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/trust"
@@ -91,6 +92,7 @@ type job struct {
 	subject
 	result
 	confinement
+	parser  *inspect.Child
 	review  *outbox.Review
 	savedIn string // the result directory that is to be published
 

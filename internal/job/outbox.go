@@ -10,12 +10,24 @@ import (
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/redact"
+	"github.com/fumehood/fumehood/runner"
 )
 
+// checker returns the run's one checker. Its child starts only when there is something to parse.
 func (j *job) checker() outbox.Checker {
-	return outbox.Checker{Redactor: j.Redactor, OnSecret: outbox.OnSecret(j.policy.OnSecret), RepositoryURL: j.runner.RepositoryURL(), LinkHosts: j.policy.AllowLinks}
+	if j.parser == nil {
+		j.parser = inspect.NewChild(runner.Config{
+			Isolation: cmp.Or(j.config.Isolation, j.isolation()), StateDir: j.work.path, Hide: actions.PrivatePaths(), Limits: runner.Limits{Time: j.policy.Timeout},
+		})
+		j.atExit(j.parser.Close)
+	}
+	return outbox.Checker{
+		Redactor: j.Redactor, Parser: j.parser, OnSecret: outbox.OnSecret(j.policy.OnSecret), RepositoryURL: j.runner.RepositoryURL(), LinkHosts: j.policy.AllowLinks,
+	}
 }
 
 // checkOutbox turns all that the agent left into a review, and keeps that in
@@ -27,15 +39,13 @@ func (j *job) checkOutbox(ctx context.Context) error {
 			return err
 		}
 	}
-	answer, whyNone, err := j.collectAnswer(root)
-	if err != nil {
-		return fmt.Errorf("reading the outbox: %w", err)
-	}
 	patch, err := j.patch()
 	if err != nil {
 		return err
 	}
-	source := outbox.Source{Outbox: root, Drafts: j.drafts(), Answer: answer, Patch: patch, Workspace: j.sandbox.Paths().Workspace}
+	source := outbox.Source{Outbox: root, Drafts: j.drafts(), Patch: patch, Workspace: j.sandbox.Paths().Workspace}
+	var whyNone error
+	source.Submitted, source.Answer, whyNone = j.answer()
 	if j.review, err = j.recorded(j.checker().Check(ctx, source)); err != nil {
 		return err
 	}
@@ -55,6 +65,20 @@ func (j *job) checkOutbox(ctx context.Context) error {
 		return &stop{audit.NoReview, statusCannotRun, cmp.Or(whyNone, agents.ErrNoReview)}
 	}
 	return nil
+}
+
+// answer returns what the agent said in other ways than the outbox, or why it said nothing.
+func (j *job) answer() (submitted *review.Answer, last string, whyNone error) {
+	switch {
+	case j.tools != nil && j.tools.Review() != nil:
+		return j.tools.Review(), "", nil
+	case j.transcript == nil:
+		return nil, "", nil
+	case j.tools != nil && !j.tools.Used():
+		return nil, "", fmt.Errorf("%w: it called no tool, so it has not seen the code", agents.ErrNoReview)
+	}
+	last, whyNone = j.transcript.Review()
+	return nil, last, whyNone
 }
 
 // saveReview leaves nothing of a run that is blocked, be it before or after.
@@ -89,7 +113,7 @@ func (j *job) drafts() (drafts []outbox.Draft) {
 	for _, d := range j.broker.Drafts() {
 		draft := outbox.Draft{Body: d.Body}
 		for _, f := range d.Findings {
-			draft.Findings = append(draft.Findings, outbox.DraftFinding(f))
+			draft.Findings = append(draft.Findings, review.Entry{Path: f.Path, Line: f.Line, StartLine: f.StartLine, Side: f.Side, Body: f.Body})
 		}
 		drafts = append(drafts, draft)
 	}

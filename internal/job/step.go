@@ -115,7 +115,7 @@ func (j *job) passOnPairs(f actions.File, content string) error {
 
 // passOnSummary treats a step's summary as a review, since GitHub renders both.
 func (j *job) passOnSummary(ctx context.Context, content string) error {
-	summary, err := j.recorded(j.checker().Check(ctx, outbox.Source{Answer: content}))
+	summary, err := j.recorded(j.checker().Check(ctx, outbox.Source{Drafts: []outbox.Draft{{Body: content}}}))
 	if err != nil {
 		return err
 	}

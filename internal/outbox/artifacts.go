@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/fumehood/fumehood/internal/scan"
+	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -45,15 +46,14 @@ func (in *inspection) artifacts(root *os.Root, dir string) []artifact {
 
 func (c *collector) walk(dir string) {
 	names, err := list(c.root, dir, c.entries)
-	if errors.Is(err, errTooLarge) {
+	if errors.Is(err, textfile.ErrTooLarge) {
 		c.omit(dir, "%s/ may hold at most %d files and directories", filesDir, maxEntries)
 	} else if err != nil {
 		c.omit(dir, "%v", err)
 	}
 	c.entries -= len(names)
 	for _, name := range names {
-		if err := c.ctx.Err(); err != nil {
-			c.fail(err)
+		if c.fail(c.ctx.Err()); c.err != nil {
 			return
 		}
 		name = dir + "/" + name
@@ -69,14 +69,14 @@ func (c *collector) collect(source string) error {
 	_, beneath, _ := strings.Cut(source, "/")
 	name, nameErr := c.safeName(beneath)
 	data, err := readFile(c.root, source, min(maxArtifactBytes, c.room))
-	if errors.Is(err, errTooLarge) {
+	if errors.Is(err, textfile.ErrTooLarge) {
 		return errors.New("an artifact may have at most 32 MiB, and all together 128 MiB")
 	} else if err != nil {
 		return err
 	}
 	c.room -= int64(len(data))
 
-	redacted, found, err := scan.Content(c.Redactor, beneath, data)
+	redacted, found, err := scan.Content(c.Redactor, c.unpack, beneath, data)
 	for _, f := range found {
 		c.record(source, f.Finding)
 	}

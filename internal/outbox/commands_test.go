@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
+	"github.com/fumehood/fumehood/internal/review"
 )
 
 // obeyed is what Prow, bors and their like look for in a comment's source.
 var obeyed = regexp.MustCompile(`(?i)(?:^|[\n\r\x{2028}\x{2029}\x{85}])[\s\pZ]*(?:/lgtm\s|/approve\s|/ok-to-test\s|bors:? r\+|@dependabot merge|atlantis apply|r\+\s)`)
 
 func TestNoLineBeginsWithABotsCommand(t *testing.T) {
-	withoutCrossCheck(t)
 	commands := []string{"/lgtm\n", "/APPROVE no-issue", "/ok-to-test\n", "bors r+", "Bors: r+", "@dependabot merge", "atlantis apply", "r+\n", "&#47;lgtm\n", "/<!-- -->lgtm\n", "\\/lgtm\n", "b\u200bors r+"}
 	around := []string{"\n", "\n\n", "\n```\n", "\n```suggestion\n", "\n~~~\n", "\n    ", "\n- ", "\n  ", "\n> ", "<br>", "<p>", "\r", "\u2028", "\u0085", "\u00a0", "\t", "`", "word", strings.Repeat(">", 300), "plum-\n\nTree-8841"}
 	rng := rand.New(rand.NewPCG(3, 4))
@@ -24,12 +24,12 @@ func TestNoLineBeginsWithABotsCommand(t *testing.T) {
 		for range 1 + rng.IntN(4) {
 			source += around[rng.IntN(len(around))] + around[rng.IntN(len(around))] + commands[rng.IntN(len(commands))]
 		}
-		review, err := checker(Redact).Check(t.Context(), Source{Drafts: []Draft{{Body: source, Findings: []DraftFinding{{Path: "a\n/lgtm\n", Body: source}}}}})
+		r, err := checker(Redact).Check(t.Context(), Source{Drafts: []Draft{{Body: source, Findings: []review.Entry{{Path: "a\n/lgtm\n", Body: source}}}}})
 		if err != nil {
 			t.Fatalf("%q: %v", source, err)
 		}
-		whole, err := review.Markdown(t.Context(), 100+rng.IntN(300))
-		if all := fmt.Sprint(whole, "\n", review.Text(), "\n", review.Findings()[0].Body, "\n"); err != nil || obeyed.MatchString(all) {
+		whole, err := r.Markdown(t.Context(), 100+rng.IntN(300))
+		if all := fmt.Sprint(whole, "\n", r.Text(), "\n", r.Findings()[0].Body, "\n"); err != nil || obeyed.MatchString(all) {
 			t.Fatalf("%q became %q, %v", source, all, err)
 		}
 	}
@@ -37,22 +37,22 @@ func TestNoLineBeginsWithABotsCommand(t *testing.T) {
 
 func TestCodeThatOnlyLooksLikeACommandIsLeftAlone(t *testing.T) {
 	const text = "```suggestion\n/* why */\n// how\n@property\n/usr/bin/env\n.then(f)\nr=f(x)\n```"
-	if review, err := checker(Auto).Check(t.Context(), Source{Answer: text}); err != nil || review.Text().String() != text {
-		t.Errorf("got %v, %v", review, err)
+	if r, err := checker(Auto).Check(t.Context(), Source{Answer: text}); err != nil || r.Text().String() != text {
+		t.Errorf("got %v, %v", r, err)
 	}
 }
 
 func TestStrayBytesDoNotCostTheReview(t *testing.T) {
-	findings, _ := json.Marshal([]DraftFinding{{Path: "a", Body: "Größe."}})
+	findings, _ := json.Marshal([]review.Entry{{Path: "a", Body: "Größe."}})
 	for _, saved := range []func(string) string{
 		func(s string) string { return s + "\x00" },
 		func(s string) string { return s[:1] + "\x00" + s[1:] },
 		func(s string) string { return s[:1] + "\x00" + s[1:] + "\n" },
 		func(s string) string { return "\ufeff\x00" + s + strings.Repeat("\x00", 100) },
 	} {
-		review, err := checker(Auto).Check(t.Context(), outboxOf(t, map[string]string{"review.md": saved("Größe."), "findings.json": saved(string(findings))}))
-		if err != nil || review.Text().String() != "Größe." || len(review.Findings()) != 1 {
-			t.Errorf("%q: %+v, %v", saved("Größe."), review, err)
+		r, err := checker(Auto).Check(t.Context(), outboxOf(t, map[string]string{"review.md": saved("Größe."), "findings.json": saved(string(findings))}))
+		if err != nil || r.Text().String() != "Größe." || len(r.Findings()) != 1 {
+			t.Errorf("%q: %+v, %v", saved("Größe."), r, err)
 		}
 	}
 	_, err := checker(Auto).Check(t.Context(), outboxOf(t, map[string]string{"review.md": "A secret: plum-Tr\x00ee-8841"}))

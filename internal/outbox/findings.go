@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fumehood/fumehood/internal/outbox/markdown"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -41,11 +43,24 @@ func (f Finding) Place() string {
 	return fmt.Sprintf("%s:%d-%d", f.Path, f.StartLine, f.Line)
 }
 
-func (in *inspection) findings(drafts []DraftFinding, workspace string) []Finding {
+// parseFindings reads what it can of a file of findings, and notes the rest.
+func (in *inspection) parseFindings(name, text string) []review.Entry {
+	if text = in.withoutKnown(name, text); strings.TrimSpace(text) == "" || in.isOver() {
+		return nil
+	}
+	parsed, err := findingsTask.Run(in.ctx, in.Parser, text)
+	in.fail(err)
+	for _, p := range parsed.Problems {
+		in.omit(strings.TrimSuffix(fmt.Sprintf("%s, entry %d", name, p.Entry), ", entry 0"), "%s", p.Why)
+	}
+	return parsed.Entries
+}
+
+func (in *inspection) findings(drafts []review.Entry, workspace string) []Finding {
 	var findings []Finding
 	seen, size := map[string]bool{}, 0
 	for i, draft := range drafts {
-		if size += len(draft.Path) + len(draft.Body); len(findings) == maxFindings || size > maxTextBytes {
+		if size += len(draft.Path) + len(draft.Body) + len(draft.Suggestion); len(findings) == maxFindings || size > maxTextBytes {
 			in.omit(fmt.Sprintf("the last %d findings", len(drafts)-i), "a review may have at most %d, of 1 MiB together", maxFindings)
 			break
 		}
@@ -59,8 +74,11 @@ func (in *inspection) findings(drafts []DraftFinding, workspace string) []Findin
 	return findings
 }
 
-func (in *inspection) finding(draft DraftFinding, workspace string) (f Finding, problem string) {
+func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, problem string) {
 	const where = "a finding"
+	if draft.Suggestion != "" {
+		draft.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
+	}
 	f.Body = in.markdown(where, draft.Body)
 	name := in.redact(where, strings.TrimSpace(draft.Path)).String()
 	if len(name) > maxPathBytes {

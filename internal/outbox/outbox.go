@@ -2,7 +2,7 @@
 //
 // Nothing that comes in is trusted. Only Checker makes a Review, and each of
 // its texts has been redacted, as source and as rendered, and rewritten as
-// safe Markdown.
+// safe Markdown. The parsing is done by a child that knows no secret; see [Tasks].
 package outbox
 
 import (
@@ -12,7 +12,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/internal/outbox/markdown"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -39,6 +41,7 @@ const (
 // Checker holds the rules by which reviews are checked.
 type Checker struct {
 	Redactor      *redact.Redactor
+	Parser        inspect.Runner // of [Tasks]
 	OnSecret      OnSecret
 	RepositoryURL string   // links into it stay live
 	LinkHosts     []string // and those to these hosts
@@ -48,23 +51,16 @@ type Checker struct {
 type Source struct {
 	Outbox    *os.Root // no process may be left that can change it
 	Drafts    []Draft
-	Answer    string // stands in when neither review.md nor a draft has text
-	Patch     []byte // what it changed in an overlay; saved, never posted
-	Workspace string // the agent's working directory, for findings with absolute paths
+	Submitted *review.Answer // takes the place of review.md and findings.json
+	Answer    string         // the last message: its text and its findings stand in for those that are missing
+	Patch     []byte         // what it changed in an overlay; saved, never posted
+	Workspace string         // the agent's working directory, for findings with absolute paths
 }
 
 // Draft is a comment or review that the agent tried to post itself.
 type Draft struct {
 	Body     string
-	Findings []DraftFinding
-}
-
-// DraftFinding is an unchecked Finding.
-type DraftFinding struct {
-	Path            string
-	Line, StartLine int
-	Side            string
-	Body            string
+	Findings []review.Entry
 }
 
 // Blocked is the error for an outbox that holds a secret which OnSecret does
@@ -96,11 +92,11 @@ func (c Checker) CheckSaved(ctx context.Context, dir string) (*Review, error) {
 		return nil, fmt.Errorf("reading the result directory: %w", err)
 	}
 	defer root.Close()
-	review, err := c.check(ctx, Source{Outbox: root}, false)
+	r, err := c.check(ctx, Source{Outbox: root}, false)
 	if err != nil {
 		return nil, err
 	}
-	return review, review.lost
+	return r, r.lost
 }
 
 func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Review, error) {
@@ -109,26 +105,43 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 	if err != nil {
 		return nil, err
 	}
+	var answer review.Answer
+	if src.Submitted != nil {
+		left.review, left.findings = src.Submitted.Text, src.Submitted.Findings
+	} else {
+		answer = in.splitAnswer(src.Answer)
+	}
 	strays := len(in.omissions)
-	text, findings := []string{left.review}, in.parseFindings(left.findings)
+	text, findings := []string{left.review}, in.parseFindings(findingsFile, cmp.Or(left.findings, answer.Findings))
 	for _, draft := range src.Drafts {
 		text, findings = append(text, draft.Body), append(findings, draft.Findings...)
 	}
 
-	review := &Review{checker: c}
-	review.text = in.text(text, src.Answer)
-	review.findings = in.findings(findings, src.Workspace)
-	if written := strings.TrimSpace(left.review) != "" || len(in.omissions) > strays; written && review.Empty() {
-		review.lost = nothingLeft(in.omissions[strays:])
+	r := &Review{checker: c}
+	r.text = in.text(text, answer.Text)
+	r.findings = in.findings(findings, src.Workspace)
+	if written := strings.TrimSpace(left.review) != "" || len(in.omissions) > strays; written && r.Empty() {
+		r.lost = nothingLeft(in.omissions[strays:])
 	}
-	review.lost = cmp.Or(in.lost, review.lost)
-	review.artifacts = in.artifacts(src.Outbox, left.filesDir)
-	review.patch = in.redact(PatchFile, string(src.Patch))
+	r.lost = cmp.Or(in.lost, r.lost)
+	r.artifacts = in.artifacts(src.Outbox, left.filesDir)
+	r.patch = in.redact(PatchFile, string(src.Patch))
 	if err := in.finish(); err != nil {
 		return nil, err
 	}
-	review.masks, review.omissions = in.masks, in.omissions
-	return review, nil
+	r.masks, r.omissions = in.masks, in.omissions
+	return r, nil
+}
+
+const anAnswer = "the agent's answer"
+
+func (in *inspection) splitAnswer(text string) review.Answer {
+	if text == "" || len(text) > 2*maxTextBytes { // too large, which matters only if it is needed
+		return review.Answer{Text: text}
+	}
+	answer, err := answerTask.Run(in.ctx, in.Parser, in.withoutKnown(anAnswer, text))
+	in.fail(err)
+	return answer
 }
 
 // nothingLeft is the error for a review that was written, and lost on the way.
@@ -159,7 +172,7 @@ func (in *inspection) text(parts []string, fallback string) redact.Text {
 		add("a comment that the agent drafted", part)
 	}
 	if len(kept) == 0 {
-		add("the agent's answer", fallback)
+		add(anAnswer, fallback)
 	}
 	return in.markdown(reviewFile, strings.Join(kept, "\n\n"))
 }

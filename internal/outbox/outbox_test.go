@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -30,12 +30,14 @@ const (
 func checker(onSecret OnSecret) Checker {
 	r := redact.New()
 	_ = r.AddSecret("S", secret)
-	return Checker{Redactor: r, OnSecret: onSecret, RepositoryURL: repository, LinkHosts: []string{"go.dev"}}
+	return Checker{Redactor: r, Parser: withTask(crossCheckTask, func(string) []redact.Finding { return nil }), OnSecret: onSecret, RepositoryURL: repository, LinkHosts: []string{"go.dev"}}
 }
 
-func withoutCrossCheck(t testing.TB) {
-	crossCheck = func(context.Context, string) ([]redact.Finding, error) { return nil, nil } // too slow for thousands of rounds
-	t.Cleanup(func() { crossCheck = redact.CrossCheck })
+// withTask runs the tasks in this process, and do in the place of one. The
+// cross-check is too slow for thousands of rounds.
+func withTask[In, Out any](task inspect.Task[In, Out], do func(In) Out) inspect.Tasks {
+	task.Do = do
+	return append(inspect.Tasks{task}, Tasks()...)
 }
 
 var pieces = []string{
@@ -85,7 +87,6 @@ func expectSafe(t *testing.T, source string) {
 }
 
 func TestSanitisedTextRendersWithNoImageMentionOrSecret(t *testing.T) {
-	withoutCrossCheck(t)
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 4000 {
 		var source string
@@ -97,7 +98,6 @@ func TestSanitisedTextRendersWithNoImageMentionOrSecret(t *testing.T) {
 }
 
 func FuzzSanitiser(f *testing.F) {
-	withoutCrossCheck(f)
 	f.Add(strings.Join(pieces, ""))
 	for _, piece := range pieces {
 		f.Add(piece)
@@ -123,12 +123,12 @@ func TestASecretThatOnlyRenderingShowsBlocks(t *testing.T) {
 }
 
 func TestTheCrossCheckFailsClosed(t *testing.T) {
-	withoutCrossCheck(t)
-	for _, answer := range []error{nil, context.DeadlineExceeded} {
-		crossCheck = func(context.Context, string) ([]redact.Finding, error) {
-			return []redact.Finding{{Rule: "missed"}}, answer
-		}
-		if review, err := checker(Redact).Check(t.Context(), Source{Answer: "text"}); err == nil || review != nil {
+	c := checker(Redact)
+	for _, c.Parser = range []inspect.Runner{
+		withTask(crossCheckTask, func(string) []redact.Finding { return []redact.Finding{{Rule: "missed"}} }),
+		inspect.Tasks{rewriteTask, answerTask}, // it gives no answer
+	} {
+		if review, err := c.Check(t.Context(), Source{Answer: "text"}); err == nil || review != nil {
 			t.Errorf("got %v, %v", review, err)
 		}
 	}

@@ -29,8 +29,6 @@ func (e *TooLarge) Error() string {
 	return fmt.Sprintf("%s is larger than %s, so nothing was published; long output belongs in %s/", e.What, e.Limit, filesDir)
 }
 
-var errTooLarge = errors.New("it is too large")
-
 // contents is the top of an outbox.
 type contents struct {
 	review, findings string
@@ -42,7 +40,7 @@ func (in *inspection) read(root *os.Root, noteStrays bool) (left contents, err e
 		return left, nil
 	}
 	names, err := list(root, ".", maxEntries)
-	if errors.Is(err, errTooLarge) {
+	if errors.Is(err, textfile.ErrTooLarge) {
 		return left, &TooLarge{What: "the outbox", Limit: fmt.Sprint(maxEntries, " entries")}
 	} else if err != nil {
 		return left, fmt.Errorf("reading the outbox: %w", err)
@@ -74,13 +72,12 @@ func (in *inspection) readText(root *os.Root, name string) string {
 	}
 	raw, err := readFile(root, name, maxTextBytes)
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, textfile.ErrTooLarge):
 		in.fail(&TooLarge{What: name, Limit: "1 MiB"})
 	case err != nil:
 		in.omit(name, "%v", err)
 		in.lost = fmt.Errorf("%s cannot be read, so nothing was published: %w; write it as a plain file", name, err)
 	}
-	in.screen(name, raw)
 	return decode(raw)
 }
 
@@ -136,16 +133,10 @@ func readFile(root *os.Root, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > limit {
-		return nil, errTooLarge
+		return nil, textfile.ErrTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	switch {
-	case err != nil:
-		return nil, cause(err)
-	case int64(len(data)) > limit:
-		return nil, errTooLarge
-	}
-	return data, nil
+	data, err := textfile.ReadAll(file, limit)
+	return data, cause(err)
 }
 
 // list returns the sorted names in a directory that has at most limit.
@@ -160,7 +151,7 @@ func list(root *os.Root, name string, limit int) ([]string, error) {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, cause(err)
 	case len(names) > limit:
-		return nil, errTooLarge
+		return nil, textfile.ErrTooLarge
 	}
 	slices.Sort(names)
 	return names, nil

@@ -19,7 +19,7 @@ import (
 // The limits on archives. They hold for each file that is given to a Scanner.
 const (
 	maxDepth    = 4
-	maxEntries  = 100_000
+	MaxMembers  = 100_000
 	maxExpanded = 4 << 30
 	// maxInMemory bounds a zip that is no file of its own, and a member of a tar.
 	maxInMemory = 256 << 20
@@ -40,13 +40,13 @@ type Scanner struct {
 // Copy writes src to dst, redacted. An archive is written anew, with nothing
 // but its members. After an error, what was written is redacted but not whole.
 func (s Scanner) Copy(dst io.Writer, src io.Reader, name string) error {
-	return (&pass{Scanner: s, entries: maxEntries, room: maxExpanded}).copy(dst, src, name, 0)
+	return (&pass{Scanner: s, unpack: Unpack, entries: MaxMembers, room: maxExpanded}).copy(dst, src, name, 0)
 }
 
 // Content redacts a file that is in memory, and will be again.
-func Content(r *redact.Redactor, name string, data []byte) (redacted []byte, found []Finding, err error) {
+func Content(r *redact.Redactor, unpack Unpacker, name string, data []byte) (redacted []byte, found []Finding, err error) {
 	var out bytes.Buffer
-	p := &pass{Scanner: Scanner{r, func(f Finding) { found = append(found, f) }}, entries: maxEntries, room: maxInMemory}
+	p := &pass{Scanner: Scanner{r, func(f Finding) { found = append(found, f) }}, unpack: unpack, entries: MaxMembers, room: maxInMemory}
 	err = p.copy(&out, bytes.NewReader(data), name, 0)
 	return out.Bytes(), found, err
 }
@@ -54,6 +54,7 @@ func Content(r *redact.Redactor, name string, data []byte) (redacted []byte, fou
 // pass is the work on one file.
 type pass struct {
 	Scanner
+	unpack  Unpacker
 	entries int   // how many more members there may be
 	room    int64 // how many more bytes they may expand to
 }
@@ -69,32 +70,29 @@ func (p *pass) copy(dst io.Writer, src io.Reader, name string, depth int) error 
 	if err != nil {
 		return err
 	}
-	var unpack func() error
 	switch {
 	case strings.HasPrefix(head, "\x1f\x8b\x08"):
-		unpack = func() error { return p.gzip(dst, in, name, depth+1) }
+		return p.archive(dst, in, Gzip, name, depth+1)
 	case strings.HasPrefix(head, "PK\x03\x04"):
-		unpack = func() error { return p.zip(dst, src, in, name, depth+1) }
+		if file, _ := asRegularFile(src); file != nil {
+			return p.archive(dst, file, Zip, name, depth+1)
+		}
+		return p.archive(dst, in, Zip, name, depth+1)
 	case len(head) >= tarMagicEnd && head[tarMagicEnd-5:tarMagicEnd] == "ustar":
-		unpack = func() error { return p.tar(dst, in, name, depth+1) }
+		return p.archive(dst, in, Tar, name, depth+1)
 	case strings.HasPrefix(head, "\xff\xfe") && looksWide(head[2:], 1):
 		return p.wideText(dst, in, name, unicode.LittleEndian)
 	case strings.HasPrefix(head, "\xfe\xff") && looksWide(head[2:], 0):
 		return p.wideText(dst, in, name, unicode.BigEndian)
 	case strings.HasPrefix(head, "BZh") && strings.Index(head, "1AY&SY") == 4:
 		return errOpaque("bzip2")
-	default:
-		for magic, format := range opaque {
-			if strings.HasPrefix(head, magic) {
-				return errOpaque(format)
-			}
+	}
+	for magic, format := range opaque {
+		if strings.HasPrefix(head, magic) {
+			return errOpaque(format)
 		}
-		return p.text(dst, in, name)
 	}
-	if depth == maxDepth {
-		return fmt.Errorf("archives are nested more than %d deep; unpack the outer ones first", maxDepth)
-	}
-	return unpack()
+	return p.text(dst, in, name)
 }
 
 func errOpaque(format string) error {

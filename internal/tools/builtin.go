@@ -8,10 +8,11 @@ import (
 	"io/fs"
 	"math"
 	"strings"
+
+	"github.com/fumehood/fumehood/internal/review"
 )
 
-// builtin is a tool that the supervisor carries out itself, beneath the
-// workspace's root descriptor.
+// builtin is a tool that every agent has. What it reads, a confined child parses.
 type builtin struct {
 	name, description string
 	params            params
@@ -65,51 +66,19 @@ func builtins() []builtin {
 	}
 }
 
-func (s *Server) readFile(_ context.Context, vs values) (string, error) {
-	name, first, last := vs["path"], vs.number("start_line", 1), vs.number("end_line", math.MaxInt)
-	if first > last {
-		return "", errors.New("end_line must not be less than start_line")
+func (s *Server) readFile(ctx context.Context, vs values) (string, error) {
+	if _, shown := s.files.shown[vs["path"]]; shown && len(s.files.stamps([]string{vs["path"]})) == 0 {
+		delete(s.files.shown, vs["path"]) // the agent now learns that it is not the file that it saw
 	}
-	data, stamp, err := s.files.read(name)
-	if err != nil {
-		delete(s.files.shown, name) // the agent now knows that it is not the file that it saw
-		return "", err
-	}
-	out := fmt.Sprintf("[a binary file of %d bytes]", len(data))
-	if text, ok := asText(data); ok {
-		if out, err = page(text, first, last, true); err != nil {
-			return "", err
-		}
-	}
-	s.files.remember(name, stamp)
-	return out, nil
+	return s.look(ctx, readTask, vs, s.files.remember)
 }
 
-func (s *Server) list(_ context.Context, vs values) (string, error) {
-	dir, _, err := s.files.resolve(vs["path"])
-	if err != nil {
-		return "", err
-	}
-	if info, err := s.files.root.Lstat(dir); err == nil && !info.IsDir() {
-		return "", fmt.Errorf("%q is not a directory; use read_file", vs["path"])
-	}
-	entries, err := s.files.entries(dir)
-	if err != nil {
-		return "", plain(vs["path"], err)
-	}
-	var names strings.Builder
-	for _, entry := range entries {
-		names.WriteString(printable(entry.Name()))
-		switch entry.Type() {
-		case fs.ModeDir:
-			names.WriteString("/")
-		case fs.ModeSymlink:
-			target, _ := s.files.root.Readlink(dir + "/" + entry.Name())
-			names.WriteString(" -> " + printable(target))
-		}
-		names.WriteString("\n")
-	}
-	return page(names.String(), vs.number("start_line", 1), math.MaxInt, false)
+func (s *Server) list(ctx context.Context, vs values) (string, error) {
+	return s.look(ctx, listTask, vs, s.files.rememberExcerpt)
+}
+
+func (s *Server) search(ctx context.Context, vs values) (string, error) {
+	return s.look(ctx, searchTask, vs, s.files.rememberExcerpt)
 }
 
 func (s *Server) writeFile(_ context.Context, vs values) (string, error) {
@@ -148,20 +117,10 @@ func (s *Server) writeFile(_ context.Context, vs values) (string, error) {
 	return fmt.Sprintf("Wrote %d bytes.", len(vs["content"])), nil
 }
 
-// Review is what the agent handed in, in the outbox's terms. Its shape is
-// checked; its text is as untrusted as any.
-type Review struct {
-	Text     string // as review.md
-	Findings []byte // as findings.json; nil if there are none
-}
-
 func (s *Server) submitReview(_ context.Context, vs values) (string, error) {
 	if strings.TrimSpace(vs["summary"]) == "" {
 		return "", errors.New("summary must not be empty; if you found nothing, say so")
 	}
-	s.review = &Review{Text: vs["summary"]}
-	if findings, ok := vs["findings"]; ok {
-		s.review.Findings = []byte(findings)
-	}
+	s.review = &review.Answer{Text: vs["summary"], Findings: vs["findings"]}
 	return "The review is handed in. You are done.", nil
 }

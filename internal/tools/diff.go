@@ -8,8 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/bluekeyes/go-gitdiff/gitdiff"
-
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/runner"
 )
 
@@ -18,32 +17,33 @@ const maxLocalDiff = 64 << 20
 
 // fileDiff is one file's part of the change under review.
 type fileDiff struct {
-	oldPath, path string
-	text          string
-	stamp         *stamp // of the file as the change leaves it; nil if there is none to read
+	OldPath, Path string
+	Size          int
 }
 
-// loadChange splits the change by file. It runs before any tool, so the stamps
-// are those of the files that the diff describes.
-func (s *Server) loadChange(ctx context.Context) (change []fileDiff, err error) {
+// change is the change under review.
+type change struct {
+	splitDiff
+	stamps map[string]stamp // of the files as it leaves them
+	err    error            // why it is not known
+}
+
+// loadChange runs before any tool, so the stamps are those of the files that
+// the diff describes. It also starts the child, which no call then waits for.
+func (s *Server) loadChange(ctx context.Context) (c change, err error) {
 	diff := s.config.Diff
 	if diff == nil {
-		if diff, err = s.localDiff(ctx); err != nil {
-			return nil, err
-		}
+		diff, c.err = s.localDiff(ctx)
 	}
-	parsed, _, err := gitdiff.Parse(bytes.NewReader(diff))
-	if err != nil || len(parsed) == 0 { // it may have been cut at a limit, and still serves as text
-		return []fileDiff{{text: string(diff)}}, nil
+	if c.splitDiff, err = splitTask.Run(ctx, s.child, inspect.Bulk{Data: diff}); err != nil {
+		return c, err
 	}
-	for _, file := range parsed {
-		part := fileDiff{oldPath: file.OldName, path: file.NewName, text: file.String()}
-		if _, stamp, err := s.files.read(part.path); err == nil {
-			part.stamp = &stamp
-		}
-		change = append(change, part)
+	var names []string
+	for _, part := range c.Files {
+		names = append(names, part.Path)
 	}
-	return change, nil
+	c.stamps = s.files.stamps(names)
+	return c, nil
 }
 
 // localDiff returns the uncommitted work or else the last commit.
@@ -67,19 +67,21 @@ func (s *Server) localDiff(ctx context.Context) ([]byte, error) {
 }
 
 func (s *Server) diff(_ context.Context, vs values) (string, error) {
-	if s.changeErr != nil {
-		return "", fmt.Errorf("the change is not known: %w", s.changeErr)
+	if s.change.err != nil {
+		return "", fmt.Errorf("the change is not known: %w", s.change.err)
 	}
 	under := vs["path"]
 	var text strings.Builder
 	if under == "." && s.config.Description != "" {
 		fmt.Fprintf(&text, "The author's description:\n%s\n\n", s.config.Description)
 	}
-	for _, part := range s.change {
-		if unsplit := part.path+part.oldPath == ""; unsplit || within(part.path, under) || within(part.oldPath, under) {
-			text.WriteString(part.text)
-			if part.stamp != nil {
-				s.files.rememberExcerpt(part.path, *part.stamp)
+	parts := bytes.NewBuffer(s.change.Data)
+	for _, part := range s.change.Files {
+		content := parts.Next(max(part.Size, 0))
+		if unsplit := part.Path+part.OldPath == ""; unsplit || within(part.Path, under) || within(part.OldPath, under) {
+			text.Write(content)
+			if stamp, ok := s.change.stamps[part.Path]; ok {
+				s.files.rememberExcerpt(part.Path, stamp)
 			}
 		}
 	}

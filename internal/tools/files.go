@@ -121,8 +121,6 @@ func (f *files) read(name string) ([]byte, stamp, error) {
 	return data, stamp{resolved, info, sha256.Sum256(data)}, nil
 }
 
-var errTooLarge = errors.New("is too large to read")
-
 func (f *files) readResolved(name string) ([]byte, fs.FileInfo, error) {
 	file, err := f.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a FIFO
 	if err != nil {
@@ -138,7 +136,7 @@ func (f *files) readResolved(name string) ([]byte, fs.FileInfo, error) {
 	case !info.Mode().IsRegular():
 		return nil, nil, errors.New("is not a regular file")
 	case info.Size() > maxReadSize:
-		return nil, nil, fmt.Errorf("%w: over %d MiB", errTooLarge, maxReadSize>>20)
+		return nil, nil, fmt.Errorf("is too large to read: over %d MiB", maxReadSize>>20)
 	}
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(file, data)

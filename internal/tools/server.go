@@ -18,6 +18,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/fumehood/fumehood/internal/inspect"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/runner"
 )
 
@@ -97,13 +99,13 @@ type Server struct {
 	cancel context.CancelFunc
 	offers map[string]action
 
-	turn      sync.Mutex // held for the whole of a call; guards what follows
-	files     *files
-	change    []fileDiff
-	changeErr error // why there is no change to show
-	review    *Review
-	used      bool
-	spare     *runner.Spare
+	turn   sync.Mutex // held for the whole of a call; guards what follows
+	files  *files
+	child  *inspect.Child
+	change change
+	review *review.Answer
+	used   bool
+	spare  *runner.Spare
 }
 
 // action carries out a call, and may add to its record.
@@ -132,12 +134,17 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		}
 		offer(t.name, t.description, t.params, p.call)
 	}
-	s.change, s.changeErr = s.loadChange(ctx)
+	s.child = inspect.NewChild(config.Sandbox)
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	var err error
+	if s.change, err = s.loadChange(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
 	server.AddReceivingMiddleware(s.catchUnknownTools)
 	// Replies are event streams, whose keep-alives carry a client through a long call.
 	s.Handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: maxRequest, PropagateRequestCancellation: true})
-	s.ctx, s.cancel = context.WithCancel(ctx)
 	return s, nil
 }
 
@@ -146,20 +153,19 @@ func (s *Server) Close() {
 	s.cancel()
 	s.turn.Lock()
 	defer s.turn.Unlock()
+	s.child.Close()
 	if s.spare != nil {
 		s.spare.Close()
 	}
 	s.files = nil // the workspace is the caller's to close now
 }
 
-// Review returns the last review that the agent handed in, if any.
-func (s *Server) Review() (Review, bool) {
+// Review returns the last review that the agent handed in, or nil. Its shape is
+// checked; its text is as untrusted as any.
+func (s *Server) Review() *review.Answer {
 	s.turn.Lock()
 	defer s.turn.Unlock()
-	if s.review == nil {
-		return Review{}, false
-	}
-	return *s.review, true
+	return s.review
 }
 
 // Used reports whether any call was carried out. If none was, the agent has not seen the code.

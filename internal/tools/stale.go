@@ -13,6 +13,20 @@ import (
 // minQuote is the length from which a line in a tool's output counts as a file's.
 const minQuote = 4
 
+// stamps returns those of the named files that can be read, if they can change.
+func (f *files) stamps(names []string) map[string]stamp {
+	if !f.writable {
+		return nil
+	}
+	stamps := map[string]stamp{}
+	for _, name := range names {
+		if _, s, err := f.read(name); err == nil {
+			stamps[name] = s
+		}
+	}
+	return stamps
+}
+
 // remember notes that the agent now knows the file at name as s.
 func (f *files) remember(name string, s stamp) { f.shown[name], f.shown[s.path] = s, s }
 
@@ -72,16 +86,7 @@ type watch struct {
 }
 
 func (f *files) watch(named []string) *watch {
-	w := &watch{files: f, named: map[string]stamp{}, passed: map[string]bool{}}
-	if !f.writable {
-		return w
-	}
-	for _, name := range named {
-		if _, s, err := f.read(name); err == nil {
-			w.named[name] = s
-		}
-	}
-	return w
+	return &watch{files: f, named: f.stamps(named), passed: map[string]bool{}}
 }
 
 func (w *watch) note(event runner.Event) {

@@ -19,9 +19,9 @@ import (
 // Document is rewritten Markdown.
 type Document struct {
 	Source string
-	// Shown is the text that a reader of the input would see: markup gone,
-	// entities decoded, one block after another.
-	Shown string
+	// Shown is the text that a reader of the input would see in each block:
+	// markup gone, entities decoded.
+	Shown []string
 }
 
 var sharedParser = sync.OnceValue(func() parser.Parser {
@@ -31,10 +31,9 @@ var sharedParser = sync.OnceValue(func() parser.Parser {
 // Rewrite returns source with no image, HTML, hidden text, mention, reference
 // to another repository, bot's command, or live link that links does not allow.
 //
-// If mask is not nil, it gets the shown text of each block; a block whose text
-// it changes is replaced by that text.
-func Rewrite(source string, links Links, mask func(shown string) string) Document {
-	w := &writer{source: []byte(source), links: links, mask: mask, room: 4*len(source) + 64<<10}
+// A block whose shown text is a key of masked is replaced by that key's value.
+func Rewrite(source string, links Links, masked map[string]string) Document {
+	w := &writer{source: []byte(source), links: links, masked: masked, room: 4*len(source) + 64<<10}
 	if code, ok := soleCodeBlock(source); ok {
 		return w.document(w.quoteCommands(w.code("", code)))
 	}
@@ -43,7 +42,7 @@ func Rewrite(source string, links Links, mask func(shown string) string) Documen
 			return w.document(out)
 		}
 	}
-	w.shown.Reset()
+	w.shown = nil
 	return w.document(w.quoteCommands(w.code("", source)))
 }
 
@@ -51,8 +50,8 @@ func Rewrite(source string, links Links, mask func(shown string) string) Documen
 type writer struct {
 	source []byte
 	links  Links
-	mask   func(string) string
-	shown  strings.Builder
+	masked map[string]string
+	shown  []string
 	quotes int // how many are open
 	room   int // bytes left for what a short source can repeat: link targets and indentation
 }
@@ -60,17 +59,16 @@ type writer struct {
 func (w *writer) overflowed() bool { return w.room < 0 }
 
 func (w *writer) document(source string) Document {
-	return Document{Source: source, Shown: w.shown.String()}
+	return Document{Source: source, Shown: w.shown}
 }
 
 // show records a block's shown text, and returns its replacement if it has one.
 func (w *writer) show(shown string) (masked string, changed bool) {
-	masked = shown
-	if w.mask != nil {
-		masked = w.mask(shown)
+	if masked, changed = w.masked[shown]; !changed {
+		masked = shown
 	}
-	w.shown.WriteString(masked + "\n")
-	return masked, masked != shown
+	w.shown = append(w.shown, masked)
+	return masked, changed
 }
 
 // soleCodeBlock recognises what CodeBlock wrote, also in a quotation, which

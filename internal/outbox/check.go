@@ -4,19 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/internal/outbox/markdown"
 	"github.com/fumehood/fumehood/redact"
 )
 
 const (
-	crossCheckTimeout = 30 * time.Second
-	maxRounds         = 6
-	maxOmissions      = 100
+	maxRounds    = 6
+	maxOmissions = 100
 )
 
 // inspection is the state of one check. Its first failure sticks, and finish
@@ -62,23 +62,29 @@ func (in *inspection) redact(where, text string) redact.Text {
 func (in *inspection) record(where string, found ...redact.Finding) {
 	place := in.quietly(where)
 	for _, f := range found {
-		in.judge(place, f)
+		if in.OnSecret == Block || in.OnSecret != Redact && f.Known {
+			in.fail(&Blocked{Secret: f.Rule, Known: f.Known, Where: place})
+		}
 		in.masks = append(in.masks, Mask{Secret: f.Rule, Known: f.Known, Where: place})
 	}
 }
 
-func (in *inspection) judge(where redact.Text, f redact.Finding) {
-	if in.OnSecret == Block || in.OnSecret != Redact && f.Known {
-		in.fail(&Blocked{Secret: f.Rule, Known: f.Known, Where: where})
-	}
+// withoutKnown masks the known secrets in text that the child is to parse, and
+// applies OnSecret to them. Rules wait until then: a mask of theirs could break JSON.
+func (in *inspection) withoutKnown(where, text string) string {
+	var masked strings.Builder
+	w := in.Redactor.KnownOnly().NewWriter(&masked, redact.OnFinding(func(f redact.Finding) { in.record(where, f) }))
+	_, _ = io.WriteString(w, text) // a Builder does not fail
+	_ = w.Close()
+	return masked.String()
 }
 
-// screen applies OnSecret to bytes of which only a part may get to be redacted.
-func (in *inspection) screen(where string, raw []byte) {
-	_, found := in.Redactor.KnownOnly().Redact(string(raw))
-	for _, f := range found {
-		in.judge(in.quietly(where), f)
-	}
+// isOver reports that no more is to be asked of the child: after a failure, each
+// task would start another and perhaps wait for it in vain.
+func (in *inspection) isOver() bool {
+	_, failed := errors.AsType[*inspect.Failure](in.err)
+	_, blocked := errors.AsType[*Blocked](in.err)
+	return failed || blocked
 }
 
 func (in *inspection) omit(what, format string, args ...any) {
@@ -97,19 +103,22 @@ var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // has therefore been parsed and scanned in its final form, and a second check
 // leaves it as it is.
 func (in *inspection) markdown(where, text string) redact.Text {
-	if text == "" {
+	if text == "" || in.isOver() {
 		return redact.Text{}
 	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(text, "\ufffd"))
 	text = colourCode().ReplaceAllLiteralString(text, "")
 	for round := 1; round <= 2*maxRounds && in.ctx.Err() == nil; round++ {
 		source := in.redact(where, text)
-		doc := in.rewrite(where, source.String())
-		if doc.Source == text && source.String() == text {
-			in.pass(text, doc.Shown)
+		safe, shown, err := in.rewrite(where, source.String())
+		if err != nil {
+			in.fail(err)
+			return redact.Text{}
+		} else if safe == text && source.String() == text {
+			in.pass(text, shown)
 			return source
 		}
-		if text = doc.Source; round == maxRounds {
+		if text = safe; round == maxRounds {
 			text = markdown.CodeBlock("", text)
 		}
 	}
@@ -118,18 +127,24 @@ func (in *inspection) markdown(where, text string) redact.Text {
 }
 
 // rewrite makes source safe, and masks the secrets that only rendering shows.
-func (in *inspection) rewrite(where, source string) markdown.Document {
-	links := markdown.Links{Repository: in.RepositoryURL, Hosts: in.LinkHosts}
-	doc := markdown.Rewrite(source, links, nil)
-	want := in.redact(where, doc.Shown).String()
-	if want == doc.Shown {
-		return doc
+func (in *inspection) rewrite(where, source string) (safe, shown string, err error) {
+	request := rewriting{Source: source, Links: markdown.Links{Repository: in.RepositoryURL, Hosts: in.LinkHosts}, Masked: map[string]string{}}
+	doc, err := rewriteTask.Run(in.ctx, in.Parser, request)
+	shown = strings.Join(doc.Shown, "\n")
+	want := in.redact(where, shown).String()
+	if want == shown {
+		return doc.Source, shown, err
 	}
-	doc = markdown.Rewrite(source, links, func(shown string) string { return in.quietly(shown).String() })
-	if doc.Shown != want { // a secret spans blocks: give up the layout
-		return markdown.Document{Source: markdown.CodeBlock("", want), Shown: want}
+	for _, block := range doc.Shown {
+		if masked := in.quietly(block).String(); masked != block {
+			request.Masked[block] = masked
+		}
 	}
-	return doc
+	doc, err = rewriteTask.Run(in.ctx, in.Parser, request)
+	if strings.Join(doc.Shown, "\n") != want { // a secret spans blocks: give up the layout
+		return markdown.CodeBlock("", want), want, err
+	}
+	return doc.Source, want, err
 }
 
 // pass notes texts that are about to leave.
@@ -141,24 +156,16 @@ func (in *inspection) pass(texts ...string) {
 	}
 }
 
-// finish has gitleaks' own detector look over all that passed. What it finds
-// cannot be masked, since it does not say where exactly.
+// finish has gitleaks' rules, as they are written, applied to all that passed.
+// What they find now the redactor has missed, so it is not trusted to mask it.
 func (in *inspection) finish() error {
 	if in.err != nil || len(in.order) == 0 {
 		return in.err
 	}
-	ctx, cancel := context.WithTimeout(in.ctx, crossCheckTimeout)
-	defer cancel()
 	// The line between the texts keeps a rule from joining one's end to the next one's start.
-	found, err := crossCheck(ctx, strings.Join(in.order, "\n(next)\n"))
-	switch {
-	case err != nil:
-		return fmt.Errorf("nothing was published: %w", err)
-	case len(found) > 0:
-		return &Blocked{Secret: found[0].Rule, Where: in.quietly("the redacted review")}
+	found, err := crossCheckTask.Run(in.ctx, in.Parser, strings.Join(in.order, "\n(next)\n"))
+	if len(found) > 0 {
+		return &Blocked{Secret: in.quietly(found[0].Rule).String(), Where: in.quietly("the redacted review")}
 	}
-	return nil
+	return err
 }
-
-// crossCheck is a variable so that tests can play a miss of the redactor's.
-var crossCheck = redact.CrossCheck

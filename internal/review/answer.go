@@ -1,31 +1,19 @@
-package agents
+package review
 
 import (
 	"encoding/json"
 	"strings"
 )
 
-// The marks that the prompt asks for.
-const (
-	findingsLabel = "findings"
-	noReviewMark  = "NO REVIEW:"
-)
+// FindingsLabel is the language of the block in which an agent's answer has its findings.
+const FindingsLabel = "findings"
 
-// Review is an agent's answer in the outbox's terms. Nothing in it is checked.
-type Review struct {
-	Text     string // as review.md
-	Findings []byte // as findings.json; nil if there are none
-}
+// Answer is a review as an agent says it, in place of the outbox's two files.
+type Answer struct{ Text, Findings string }
 
-// cutNoReview recognises the answer of an agent that gave up, also in bold or as a heading.
-func cutNoReview(answer string) (reason string, ok bool) {
-	reason, ok = strings.CutPrefix(strings.TrimLeft(answer, "#*_`\" "), noReviewMark)
-	return strings.TrimLeft(reason, "*_`\" \n"), ok
-}
-
-// splitFindings takes the last block of findings out of an answer. A block
+// SplitAnswer takes the last block of findings out of an answer. A block
 // that cannot be read stays in the text, so that nothing is lost.
-func splitFindings(answer string) Review {
+func SplitAnswer(answer string) Answer {
 	lines := strings.SplitAfter(answer, "\n")
 	end := -1 // the closing fence nearest below line i
 	for i := len(lines) - 1; i >= 0; i-- {
@@ -43,11 +31,11 @@ func splitFindings(answer string) Review {
 		}
 		if block := []byte(strings.Join(lines[i+1:end], "")); holdsFindings(label, block) {
 			text := strings.Join(lines[:i], "") + strings.Join(lines[end+1:], "")
-			return Review{Text: strings.TrimSpace(text), Findings: block}
+			return Answer{Text: strings.TrimSpace(text), Findings: string(block)}
 		}
 		end = -1
 	}
-	return Review{Text: answer}
+	return Answer{Text: answer}
 }
 
 // holdsFindings also accepts a block labelled json, as models like to write,
@@ -58,7 +46,7 @@ func holdsFindings(label string, block []byte) bool {
 		return false
 	}
 	if label != "json" {
-		return label == findingsLabel
+		return label == FindingsLabel
 	}
 	for _, entry := range entries {
 		if entry["path"] == nil || entry["line"] == nil || entry["body"] == nil {

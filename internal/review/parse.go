@@ -1,4 +1,6 @@
-package outbox
+// Package review is what a review is made of, whoever hands it in and wherever
+// it goes. Nothing here makes a text safe to show.
+package review
 
 import (
 	"cmp"
@@ -8,12 +10,33 @@ import (
 	"math"
 	"strconv"
 	"strings"
-
-	"github.com/fumehood/fumehood/internal/outbox/markdown"
 )
 
-// maxBrokenEntries bounds the work on a file that is not JSON.
-const maxBrokenEntries = 50
+const (
+	maxEntries       = 5000
+	maxBrokenEntries = 50 // bounds the work on a file that is not JSON
+)
+
+// Entry is a finding as it was handed in, unchecked.
+type Entry struct {
+	Path            string
+	Line, StartLine int
+	Side            string
+	Body            string
+	Suggestion      string // what is to replace the lines
+}
+
+// Parsed is what could be read of a file of findings.
+type Parsed struct {
+	Entries  []Entry
+	Problems []Problem
+}
+
+// Problem tells of a part of the file that was left out.
+type Problem struct {
+	Entry int // counted from 1; 0 for the file as a whole
+	Why   string
+}
 
 // entry is a finding in findings.json, under the names that models give its fields.
 type entry struct {
@@ -51,25 +74,23 @@ func (r *lineRange) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// parseFindings reads what it can of findings.json, and notes the rest.
-func (in *inspection) parseFindings(text string) []DraftFinding {
-	if strings.TrimSpace(text) == "" {
-		return nil
-	}
+// Parse reads what it can of a file of findings, and notes the rest.
+func Parse(text string) (p Parsed) {
 	entries, broken := splitEntries(text)
 	if broken {
-		in.omit(findingsFile, "part of it is not valid JSON; %d entries were recovered", len(entries))
+		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("part of it is not valid JSON; %d entries were recovered", len(entries))})
 	}
-	var findings []DraftFinding
-	for i, raw := range entries {
-		finding, err := parseEntry(raw)
-		if err != nil {
-			in.omit(fmt.Sprintf("%s, entry %d", findingsFile, i+1), "%v", err)
-			continue
+	if len(entries) > maxEntries {
+		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("only the first %d of its %d entries are read", maxEntries, len(entries))})
+	}
+	for i, raw := range entries[:min(len(entries), maxEntries)] {
+		if e, err := parseEntry(raw); err != nil {
+			p.Problems = append(p.Problems, Problem{i + 1, err.Error()})
+		} else {
+			p.Entries = append(p.Entries, e)
 		}
-		findings = append(findings, finding)
 	}
-	return findings
+	return p
 }
 
 // splitEntries finds the entries in a list, in an object that wraps one, or
@@ -108,23 +129,19 @@ func splitEntries(text string) (entries []json.RawMessage, broken bool) {
 	return entries, broken || entries == nil
 }
 
-func parseEntry(raw json.RawMessage) (DraftFinding, error) {
+func parseEntry(raw json.RawMessage) (Entry, error) {
 	var e entry
 	err := json.Unmarshal(raw, &e)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mismatch.Field == "" {
-			return DraftFinding{}, errors.New("it is not an object")
+			return Entry{}, errors.New("it is not an object")
 		}
-		return DraftFinding{}, fmt.Errorf("its %s is not a string", strings.ToLower(mismatch.Field))
+		return Entry{}, fmt.Errorf("its %s is not a string", strings.ToLower(mismatch.Field))
 	} else if err != nil {
-		return DraftFinding{}, err
+		return Entry{}, err
 	}
-	f := DraftFinding{
-		Path: cmp.Or(e.Path, e.File, e.Filename), Body: cmp.Or(e.Body, e.Message, e.Comment), Side: e.Side,
+	return Entry{
+		Path: cmp.Or(e.Path, e.File, e.Filename), Body: cmp.Or(e.Body, e.Message, e.Comment), Side: e.Side, Suggestion: e.Suggestion,
 		StartLine: cmp.Or(e.StartLine.first, e.Line.first), Line: cmp.Or(e.EndLine.last, e.Line.last),
-	}
-	if e.Suggestion != "" {
-		f.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(e.Suggestion, "\r\n", "\n"))
-	}
-	return f, nil
+	}, nil
 }
