@@ -42,6 +42,9 @@ func capture(ctx context.Context, src Source, opts Options, dst *destination) (M
 	for i, path := range paths {
 		m[i].Path = path
 	}
+	if err := checkSize(ctx, root, m, opts.MaxBytes); err != nil {
+		return nil, err
+	}
 	var total atomic.Int64
 	err = inParallel(ctx, m, func(ctx context.Context, entries entrySeq) error {
 		r := reader{opts: opts, total: &total, source: cursor{root: root}}
@@ -61,6 +64,35 @@ func capture(ctx context.Context, src Source, opts Options, dst *destination) (M
 		return nil, err
 	}
 	return slices.DeleteFunc(m, func(e Entry) bool { return e.Kind == "" }), nil
+}
+
+// checkSize refuses a source over the limit before any of it is read. Files can
+// still grow, so the readers count again, and it is they who report a fault.
+func checkSize(ctx context.Context, root fd, m Manifest, limit int64) error {
+	var total atomic.Int64
+	return inParallel(ctx, m, func(_ context.Context, entries entrySeq) error {
+		source := cursor{root: root}
+		defer source.close()
+		for e := range entries {
+			var st unix.Stat_t
+			dirPath, name := splitPath(e.Path)
+			dir, err := source.enter(dirPath)
+			if err != nil || unix.Fstatat(int(dir), name, &st, unix.AT_SYMLINK_NOFOLLOW) != nil || !isRegular(&st) {
+				continue
+			}
+			if err := addSize(&total, st.Size, limit); err != nil {
+				return fmt.Errorf("snapshot of %q: %w", e.Path, err)
+			}
+		}
+		return nil
+	})
+}
+
+func addSize(total *atomic.Int64, size, limit int64) error {
+	if size > limit || total.Add(size) > limit {
+		return fmt.Errorf("%w: more than %d bytes in all", ErrTooLarge, limit)
+	}
+	return nil
 }
 
 // reader is one goroutine's share of a capture.
@@ -142,8 +174,8 @@ func (r *reader) readFile(ctx context.Context, e *Entry, file fd) error {
 	if err != nil || !isRegular(&st) {
 		return err
 	}
-	if st.Size > r.opts.MaxBytes || r.total.Add(st.Size) > r.opts.MaxBytes {
-		return fmt.Errorf("%w: more than %d bytes in all", ErrTooLarge, r.opts.MaxBytes)
+	if err := addSize(r.total, st.Size, r.opts.MaxBytes); err != nil {
+		return err
 	}
 	if e.Kind = Regular; st.Mode&unix.S_IXUSR != 0 {
 		e.Kind = Executable

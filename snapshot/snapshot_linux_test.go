@@ -247,3 +247,19 @@ func TestNoLinkInAStoreIsFollowed(t *testing.T) {
 		}
 	}
 }
+
+func TestATreeOverTheLimitIsRefusedUnread(t *testing.T) {
+	dir := t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"a": "12345", "z/z": "12345"})
+	_, err := must(Open(t.TempDir())).Create(t.Context(), Dir(dir), Options{MaxBytes: 9, Inspect: func(path string, _ io.Reader) error {
+		t.Errorf("%s was read", path)
+		return nil
+	}})
+	if !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+	_, err = Hash(t.Context(), Dir(dir), Options{MaxBytes: 10, Inspect: func(string, io.Reader) error { return os.Truncate(dir+"/z/z", 6) }})
+	if !errors.Is(err, ErrTooLarge) {
+		t.Errorf("with a file that grows meanwhile, got %v", err)
+	}
+}
