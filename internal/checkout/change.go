@@ -23,6 +23,8 @@ type Change struct {
 	Diff  string // the host path of the whole diff
 	Base  string // the commit that it starts from, if git made it
 	Files []ChangedFile
+	// LeftOut are the changed files that [Change.Narrow] took out, by reason.
+	LeftOut map[Reason][]string
 
 	paths map[string]bool
 }
@@ -64,6 +66,13 @@ const (
 	LFSPointer Reason = "in Git LFS"
 	Submodule  Reason = "a submodule"
 	NotGiven   Reason = "not given by the API"
+)
+
+// The reasons for which a file is left out of a review.
+const (
+	NotInPath Reason = "not in path"
+	Ignored   Reason = "in ignore-path"
+	Generated Reason = "generated"
 )
 
 const (

@@ -65,17 +65,20 @@ type Checkout struct {
 	pr      *PullRequest
 	laidOut bool // whether the tree comes from pr.Head rather than from root
 
+	localBase string // set by FindBase
+
 	mu       sync.Mutex
 	private  *privateRepo // made on first use
 	head     []indexEntry // pr.Head's files, once listed
-	lineMaps map[string]lineMap
+	lineMaps map[fileAt]lineMap
+	renames  map[string]map[string]string // by commit, then by the path there
 }
 
 // Open finds the tree to review. It is the checkout if there is no pull
 // request, or if the checkout is at its head or its merge commit. Otherwise it
 // is the head itself, which Files fetches if need be.
 func Open(ctx context.Context, opts Options) (*Checkout, error) {
-	c := &Checkout{root: opts.Boundary.Dir, pr: opts.PullRequest, lineMaps: map[string]lineMap{}}
+	c := &Checkout{root: opts.Boundary.Dir, pr: opts.PullRequest, lineMaps: map[fileAt]lineMap{}, renames: map[string]map[string]string{}}
 	if opts.WorkDir != "" {
 		if err := os.MkdirAll(opts.WorkDir, 0o700); err != nil {
 			return nil, err

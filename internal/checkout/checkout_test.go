@@ -80,14 +80,14 @@ func numbered(n int) (text string) {
 }
 
 // shown returns a copy of c's files with the .git that a sandbox would get.
-func shown(t *testing.T, c *checkout.Checkout) string {
+func shown(t *testing.T, c *checkout.Checkout) (string, *checkout.History) {
 	tree := t.TempDir()
 	cp := exec.Command("cp", append([]string{"-P", "--parents", "-t", tree}, must(c.Files(t.Context(), nil))...)...)
 	cp.Dir = c.Dir
 	must(cp.Output())
 	history := must(c.PackHistory(t.Context(), filepath.Join(t.TempDir(), "history")))
 	must(history.WriteGit(t.Context(), tree, "", nil))
-	return tree
+	return tree, history
 }
 
 func TestWhichFilesAreListed(t *testing.T) {
@@ -177,7 +177,7 @@ func TestTheCleanGitAgreesWithTheCheckout(t *testing.T) {
 		testkit.Git(t, dir, "add", ".")
 		compare := func() {
 			want := testkit.Git(t, dir, "status", "--short", "--branch") + testkit.Git(t, dir, "diff", "--cached")
-			tree := shown(t, open(t, dir, nil))
+			tree, _ := shown(t, open(t, dir, nil))
 			if got := testkit.Git(t, tree, "status", "--short", "--branch") + testkit.Git(t, tree, "diff", "--cached"); got != want {
 				t.Errorf("%s: got:\n%s\nwant:\n%s", format, got, want)
 			}

@@ -17,6 +17,14 @@ type CleanGit struct {
 	Dirs   []string // the .git directories, slash-separated and relative to the tree
 	Mounts []Mount  // directories of objects, to show read-only
 	Env    []string // for a tree that belongs to another user than the agent
+	Gaps
+}
+
+// Gaps are what a reviewer might expect of the tree and will not find.
+type Gaps struct {
+	LFSPointers     []string // files that hold a pointer in place of their content
+	EmptySubmodules []string
+	HistoryCut      bool // whether log and blame end before the first commit
 }
 
 // Mount shows a host directory at a path in the sandbox.
@@ -33,13 +41,14 @@ func (h *History) WriteGit(ctx context.Context, tree, mountAt string, change *Ch
 	}
 	mount := Mount{Source: h.objects, Target: cmp.Or(mountAt, h.objects)}
 	clean := CleanGit{Mounts: []Mount{mount}, Env: configEnv([]setting{{"safe.directory", "*"}})}
+	clean.HistoryCut = h.cut
 	for _, r := range h.repos {
 		files := r.files
 		files.alternates = []string{path.Join(mount.Target, filepath.Base(r.objects))}
 		if r.dir == "" {
 			files.asText = change.shownAsText()
 		}
-		if err := r.writeGit(ctx, tree, files); err != nil {
+		if err := r.writeGit(ctx, tree, files, &clean.Gaps); err != nil {
 			return CleanGit{}, fmt.Errorf("writing the sandbox's .git: %w", err)
 		}
 		clean.Dirs = append(clean.Dirs, path.Join(r.dir, ".git"))
@@ -57,7 +66,7 @@ func (r *repository) isUnchanged(e indexEntry) bool {
 // writeGit stamps the files that are unchanged as such, so that git need not
 // read them all, and does not take one for modified because a filter such as
 // LFS is missing.
-func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles) error {
+func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles, gaps *Gaps) error {
 	if err := makeDirs(tree, path.Join(r.dir, ".git")); err != nil {
 		return err
 	}
@@ -83,15 +92,25 @@ func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles
 			if err := makeDirs(tree, path.Join(r.dir, e.path)); err != nil && !errors.Is(err, errInTheWay) {
 				return err
 			}
+			if r.source == nil || r.source.submodules[e.path] == nil {
+				gaps.EmptySubmodules = append(gaps.EmptySubmodules, path.Join(r.dir, e.path))
+			}
 		case !r.packed.has(e.id): // only staged, so perhaps not what the snapshot holds
 			if e.id, err = r.storeFile(root, e.path); errors.Is(err, errNoFile) {
 				continue
 			} else if err != nil {
 				return err
 			}
-		case unchanged:
-			if info, err := os.Lstat(filepath.Join(root.Name(), e.path)); err == nil && info.Mode().IsRegular() {
+		default:
+			info, err := os.Lstat(filepath.Join(root.Name(), e.path))
+			if err != nil || !info.Mode().IsRegular() {
+				break
+			}
+			if unchanged {
 				e.stamp = stampOf(info)
+			}
+			if holdsLFSPointer(root, e.path, info.Size()) {
+				gaps.LFSPointers = append(gaps.LFSPointers, path.Join(r.dir, e.path))
 			}
 		}
 		index = append(index, e)
@@ -99,6 +118,14 @@ func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles
 	files.index = encodeIndex(index, files.sha256)
 	files.core += "\tcheckStat = minimal\n\ttrustctime = false\n"
 	return files.write(filepath.Join(root.Name(), ".git"))
+}
+
+func holdsLFSPointer(root *os.Root, name string, size int64) bool {
+	if size < 120 || size > 150 { // a version, a SHA-256 and a size
+		return false
+	}
+	content, _ := root.ReadFile(name)
+	return strings.HasPrefix(string(content), strings.TrimSuffix(lfsVersion, "\n"))
 }
 
 var errInTheWay = errors.New("a file or a link is in the way")

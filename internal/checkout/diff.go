@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,38 +24,90 @@ func (c *Checkout) WriteDiff(ctx context.Context, file string) (*Change, error) 
 	if err != nil {
 		return nil, err
 	}
-	base, err := p.mergeBase(ctx)
+	base, err := p.mergeBase(ctx, c.pr.Head)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := c.listHead(ctx); err != nil { // git would try to diff a billion files
 		return nil, err
 	}
-	return p.writeDiff(ctx, file, base, c.pr.Head)
+	return p.comparison(base, c.pr.Head).write(ctx, file)
 }
 
-// writeDiff has git take every file for text, and so leaves it to the content
-// alone whether a file is shown. Those that git would need too much memory for
-// only get a header.
-func (p *privateRepo) writeDiff(ctx context.Context, file, from, to string) (change *Change, err error) {
-	large, err := p.largeFiles(ctx, from, to)
+// WriteSince writes what the pull request has changed since its head was
+// earlier. What came in from the base branch, by a rebase or a merge, is left out.
+func (c *Checkout) WriteSince(ctx context.Context, earlier, file string) (*Change, error) {
+	if c.pr == nil || !isObjectID(earlier) {
+		return nil, errors.New("there is no earlier commit of a pull request to compare with")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, err := c.listHead(ctx)
 	if err != nil {
 		return nil, err
 	}
-	call := gitCall{gitDir: p.dir, args: []string{"diff-tree", "-r", "-p", "--text", "--find-renames", from, to, "--"}}
+	oldBase, err := p.mergeBase(ctx, earlier)
+	if err != nil {
+		return nil, err
+	}
+	base, err := p.mergeBase(ctx, c.pr.Head)
+	if err != nil {
+		return nil, err
+	}
+	from := earlier
+	if base != oldBase {
+		// The tree has markers where there is a conflict, so the diff shows how it
+		// was resolved. A git before 2.38 gives no tree, and the diff then shows more.
+		merged, _ := p.output(ctx, "merge-tree", "--write-tree", "--no-messages", earlier, base)
+		if tree, _, _ := strings.Cut(merged, "\n"); isObjectID(tree) {
+			from = tree
+		}
+	}
+	return p.comparison(from, c.pr.Head).write(ctx, file)
+}
+
+// comparison is two states of a tree, for git to compare.
+type comparison struct {
+	git      *gitProgram
+	repo     gitCall
+	command  string   // diff-tree or diff-index
+	sides    []string // its arguments; the first is the old state
+	workTree string   // the new state, for diff-index
+}
+
+func (p *privateRepo) comparison(from, to string) comparison {
+	return comparison{git: p.git, repo: gitCall{gitDir: p.dir}, command: "diff-tree", sides: []string{from, to}}
+}
+
+// call leaves out the files given.
+func (d comparison) call(without []rawChange, options ...string) gitCall {
+	args := slices.Concat([]string{d.command, "-r", "--ignore-submodules=dirty"}, options, d.sides, []string{"--"})
+	for _, f := range without {
+		args = append(args, ":(exclude,literal)"+f.path)
+	}
+	return d.repo.with(args...)
+}
+
+// write has git take every file for text, and so leaves it to the content
+// alone whether a file is shown. Those that git would need too much memory for
+// only get a header.
+func (d comparison) write(ctx context.Context, file string) (change *Change, err error) {
+	large, err := d.largeFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var headers strings.Builder
 	for _, f := range large {
-		call.args = append(call.args, ":(exclude,literal)"+f.path)
 		headers.WriteString(f.header())
 	}
-	err = p.git.run(ctx, call, func(r io.Reader) (err error) {
+	err = d.git.run(ctx, d.call(large, "-p", "--text", "--find-renames"), func(r io.Reader) (err error) {
 		change, err = WriteDiff(file, io.MultiReader(r, strings.NewReader(headers.String())))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	change.Base = from
+	change.Base = d.sides[0]
 	return change, nil
 }
 
@@ -91,8 +145,8 @@ func (f rawChange) header() string {
 }
 
 // largeFiles returns the changed files of which a side is over maxDiffedFile.
-func (p *privateRepo) largeFiles(ctx context.Context, from, to string) ([]rawChange, error) {
-	listing, err := p.output(ctx, "diff-tree", "-r", "-z", "--no-renames", from, to)
+func (d comparison) largeFiles(ctx context.Context) ([]rawChange, error) {
+	listing, err := d.git.output(ctx, d.call(nil, "-z", "--no-renames"))
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +158,19 @@ func (p *privateRepo) largeFiles(ctx context.Context, from, to string) ([]rawCha
 	for _, f := range changes {
 		ids = append(ids, f.oldID, f.newID)
 	}
-	sizes, err := p.git.output(ctx, gitCall{gitDir: p.dir, args: []string{"cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer"}, stdin: string(lines(ids))})
+	sizes, err := d.git.output(ctx, d.repo.with("cat-file", "--batch-check=%(objectname) %(objectsize)", "--buffer").reading(ids))
 	large := map[string]bool{}
 	for line := range strings.Lines(sizes) {
 		id, size, _ := strings.Cut(strings.TrimSpace(line), " ")
 		n, _ := strconv.ParseInt(size, 10, 64) // "missing" for an absent side or a submodule
 		large[id] = n > maxDiffedFile
 	}
-	return slices.DeleteFunc(changes, func(f rawChange) bool { return !large[f.oldID] && !large[f.newID] }), err
+	return slices.DeleteFunc(changes, func(f rawChange) bool {
+		if d.workTree != "" && strings.Trim(f.newID, "0") == "" { // git has not read the file
+			if info, err := os.Lstat(filepath.Join(d.workTree, f.path)); err == nil && info.Size() > maxDiffedFile {
+				return false
+			}
+		}
+		return !large[f.oldID] && !large[f.newID]
+	}), err
 }

@@ -13,7 +13,10 @@ import (
 	"time"
 )
 
-const fetchAttempts = 3
+const (
+	fetchAttempts = 3
+	commitGone    = "not our ref" // as a server says it
+)
 
 // remote is a repository to fetch from.
 type remote struct{ url, token string }
@@ -31,6 +34,8 @@ func (p *privateRepo) fetch(ctx context.Context, depth int, commits []string) er
 		wanted = append(wanted, id+":refs/fetched/"+id)
 	}
 	if err := p.git.fetch(ctx, p.dir, remote{p.pr.CloneURL, p.pr.Token}, wanted, options...); err != nil {
+		failure, _ := errors.AsType[*gitError](err)
+		p.failed = failure == nil || !strings.Contains(failure.stderr, commitGone)
 		return fmt.Errorf("fetching commit %.12s: %w", commits[len(commits)-1], err)
 	}
 	return nil
@@ -89,7 +94,7 @@ func diagnose(err error) (remedy string, transient bool) {
 	switch {
 	case said("could not read Username", "Authentication failed", "error: 403", "not found"):
 		return "; the job's token needs the permission contents: read on this repository", false
-	case said("not our ref"):
+	case said(commitGone):
 		return "; the commit is gone from the repository, so start the review again", false
 	case said("certificate"):
 		return "; name a private certificate authority in SSL_CERT_FILE", false

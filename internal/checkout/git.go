@@ -43,6 +43,18 @@ type gitCall struct {
 	stdin  string
 }
 
+// with returns the call with these arguments.
+func (c gitCall) with(args ...string) gitCall {
+	c.args = args
+	return c
+}
+
+// reading returns the call with these lines as its input.
+func (c gitCall) reading(input []string) gitCall {
+	c.stdin = string(lines(input))
+	return c
+}
+
 // safeOptions overrides the settings by which even a reading command would run
 // a program, or take a cache's word for what an object says.
 func safeOptions() []string {
@@ -54,9 +66,19 @@ func safeOptions() []string {
 	}
 }
 
+// boundedMemory has git stream a large file, where it would load it or map all
+// of its pack.
+func boundedMemory() []string {
+	return []string{
+		"-c", "core.bigFileThreshold=" + strconv.Itoa(maxDiffedFile),
+		"-c", "core.packedGitWindowSize=16m",
+		"-c", "core.packedGitLimit=128m",
+	}
+}
+
 // run streams the output of a call to read.
 func (g *gitProgram) run(ctx context.Context, call gitCall, read func(io.Reader) error) error {
-	cmd := exec.CommandContext(ctx, g.path, append(safeOptions(), call.args...)...)
+	cmd := exec.CommandContext(ctx, g.path, slices.Concat(safeOptions(), boundedMemory(), call.args)...)
 	cmd.Dir = string(filepath.Separator)
 	cmd.Env = slices.Concat([]string{
 		"PATH=" + g.searchPath,

@@ -23,6 +23,16 @@ type gitDirFiles struct {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
+// attributes keeps a pull request from hiding its changes from the agent's
+// "git diff" by calling its files binary, or by a NUL in those of asText.
+func attributes(asText []string) []byte {
+	rules := []string{"* !diff"}
+	for _, path := range asText {
+		rules = append(rules, quotePath("/"+globEscaper.Replace(path))+" diff")
+	}
+	return lines(rules)
+}
+
 // write fills the empty directory dir.
 func (f gitDirFiles) write(dir string) error {
 	version, extensions := 0, ""
@@ -36,13 +46,7 @@ func (f gitDirFiles) write(dir string) error {
 		config += "[submodule]\n\tactive = .\n[gc]\n\tauto = 0\n"
 		dirs = append(dirs, "info")
 		files["index"] = f.index
-		// Else a pull request could hide its changes from the agent's "git diff"
-		// by calling its files binary in .gitattributes.
-		attributes := []string{"* !diff"}
-		for _, path := range f.asText {
-			attributes = append(attributes, quotePath("/"+globEscaper.Replace(path))+" diff")
-		}
-		files["info/attributes"] = lines(attributes)
+		files["info/attributes"] = attributes(f.asText)
 	}
 	files["config"] = []byte(config)
 	if len(f.refs) > 0 {

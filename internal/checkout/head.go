@@ -119,9 +119,8 @@ func (c *Checkout) layOutHead(ctx context.Context, included []string) ([]string,
 			blobs, paths, ids = append(blobs, e), append(paths, e.path), append(ids, e.id)
 		}
 	}
-	c.notef("the checkout is not at the pull request's head, so commit %.12s is reviewed instead", c.pr.Head)
-	if n := len(c.head) - len(blobs); n > 0 {
-		c.notef("its submodules (%d) are empty, since the pull request chooses where they come from", n)
+	if c.local != nil && len(c.local.index) > 0 {
+		c.notef("the checkout is not at the pull request's head, so commit %.12s is reviewed instead", c.pr.Head)
 	}
 	if !taken[c.Subdir] {
 		c.Subdir = ""

@@ -21,6 +21,8 @@ type History struct {
 
 	objects string // holds a numbered directory for each of repos
 	repos   []*shownRepo
+	git     *gitProgram
+	cut     bool
 }
 
 // shownRepo is a repository as the sandbox gets it.
@@ -49,9 +51,19 @@ func (c *Checkout) PackHistory(ctx context.Context, dir string) (*History, error
 	if err != nil {
 		return nil, err
 	}
+	var historyErr error
+	if c.private != nil {
+		if historyErr = c.fetchHistory(ctx); historyErr != nil {
+			h.Notes = append(h.Notes, fmt.Sprintf("git's history is cut short, as it could not be fetched (%v); check out with fetch-depth: 0", historyErr))
+		}
+	}
 	if h.repos, err = c.shownRepos(ctx); err != nil {
 		return nil, err
 	}
+	if top := &h.repos[0].files; c.private != nil && historyErr == nil { // a merge commit's parents are here now
+		top.shallow = slices.DeleteFunc(top.shallow, func(id string) bool { return id == c.Commit })
+	}
+	h.git, h.cut = git, historyErr != nil || c.pr == nil && len(h.repos[0].files.shallow) > 0
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -69,6 +81,24 @@ func (c *Checkout) PackHistory(ctx context.Context, dir string) (*History, error
 	return h, nil
 }
 
+// fetchHistory fetches all that comes before the pull request's commits, and
+// before the merge commit if that is checked out.
+func (c *Checkout) fetchHistory(ctx context.Context) error {
+	commits := []string{c.pr.Base, c.pr.Head}
+	if c.Commit != c.pr.Head {
+		parents, err := c.local.parents(ctx, c.Commit)
+		if err != nil {
+			return err
+		}
+		commits = append(commits, parents...)
+	}
+	if err := c.private.fetchHistory(ctx, commits); err != nil {
+		return err
+	}
+	_, err := c.private.missing(ctx, commits...) // which notes those that are held
+	return err
+}
+
 // shownRepos returns the tree's repository, and then its submodules.
 func (c *Checkout) shownRepos(ctx context.Context) (repos []*shownRepo, err error) {
 	repos = []*shownRepo{{}}
@@ -84,6 +114,9 @@ func (c *Checkout) shownRepos(ctx context.Context) (repos []*shownRepo, err erro
 	}
 	if c.private != nil {
 		err = c.private.addTo(ctx, top)
+	} else if c.localBase != "" {
+		top.files.setRef(baseRef, c.localBase)
+		top.files.setRef(headRef, c.Commit)
 	}
 	return repos, err
 }
@@ -118,14 +151,24 @@ func (r *repository) shown(dir string) ([]*shownRepo, error) {
 	return all, nil
 }
 
+// The refs that name the ends of the change.
+const (
+	baseRef = "refs/remotes/pull/base"
+	headRef = "refs/remotes/pull/head"
+)
+
+func (f *gitDirFiles) setRef(name, id string) {
+	f.refs = append(slices.DeleteFunc(f.refs, func(old ref) bool { return old.name == name }), ref{name, id})
+}
+
 // addTo gives r the pull request's commits, as far as they were fetched.
 func (p *privateRepo) addTo(ctx context.Context, r *shownRepo) error {
 	files := &r.files
 	files.alternates = append(files.alternates, filepath.Join(p.dir, "objects"))
 	var tips []string
-	for _, pull := range []ref{{"refs/remotes/pull/base", p.pr.Base}, {"refs/remotes/pull/head", p.pr.Head}} {
+	for _, pull := range []ref{{baseRef, p.pr.Base}, {headRef, p.pr.Head}} {
 		if p.held[pull.id] {
-			files.refs = append(slices.DeleteFunc(files.refs, func(old ref) bool { return old.name == pull.name }), pull)
+			files.setRef(pull.name, pull.id)
 			tips = append(tips, pull.id)
 		}
 	}

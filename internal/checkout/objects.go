@@ -49,7 +49,7 @@ func readPackIndex(path string, idSize int) (idSet, error) {
 	return ids, err
 }
 
-var errNoFile = errors.New("neither a file nor a link")
+var errNoFile = errors.New("it is not a file")
 
 // storeFile adds a file or link of the tree to r's objects, and returns its id.
 func (r *shownRepo) storeFile(tree *os.Root, name string) (id string, err error) {

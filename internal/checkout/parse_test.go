@@ -53,7 +53,7 @@ func FuzzListings(f *testing.F) {
 			}
 		}
 		_, _ = parseRawChanges(listing)
-		parseLineMap(listing).find(1)
+		parseLineMap(listing).shift(1, 2)
 	})
 }
 

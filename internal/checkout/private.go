@@ -2,12 +2,14 @@ package checkout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // privateRepo is a bare repository of our own making, where the pull request's
@@ -18,7 +20,8 @@ type privateRepo struct {
 	dir     string
 	pr      *PullRequest
 	borrows bool            // the checkout's objects
-	whole   bool            // whether those are a complete history
+	whole   bool            // whether the pull request's history is complete
+	failed  bool            // whether the server refused us or could not be reached
 	held    map[string]bool // commits known to be here
 }
 
@@ -125,20 +128,20 @@ const (
 	fullDepth  = 1<<31 - 1 // what git itself takes for all of it
 )
 
-// mergeBase fetches ever more history until the merge base is certain.
-func (p *privateRepo) mergeBase(ctx context.Context) (string, error) {
-	commits := []string{p.pr.Base, p.pr.Head}
+// mergeBase fetches ever more history until head's merge base is certain.
+func (p *privateRepo) mergeBase(ctx context.Context, head string) (string, error) {
+	commits := []string{p.pr.Base, head}
 	for _, depth := range []int{firstDepth, 8 * firstDepth, 64 * firstDepth, fullDepth} {
-		if base, err := p.certainMergeBase(ctx); base != "" || err != nil {
+		if base, err := p.certainMergeBase(ctx, head); base != "" || err != nil {
 			return base, err
 		}
 		if err := p.fetch(ctx, depth, commits); err != nil {
 			return "", err
 		}
 	}
-	base, err := p.certainMergeBase(ctx)
+	base, err := p.certainMergeBase(ctx, head)
 	if base == "" && err == nil {
-		err = fmt.Errorf("the commits %.12s and %.12s have no history in common", p.pr.Base, p.pr.Head)
+		err = fmt.Errorf("the commits %.12s and %.12s have no history in common", p.pr.Base, head)
 	}
 	return base, err
 }
@@ -146,11 +149,11 @@ func (p *privateRepo) mergeBase(ctx context.Context) (string, error) {
 // certainMergeBase returns "" if more history could change the answer. A
 // shallow history can show a common ancestor and still hide a nearer one, so
 // none of the commits since the ancestor may be one at which history is cut.
-func (p *privateRepo) certainMergeBase(ctx context.Context) (string, error) {
-	if missing, err := p.missing(ctx, p.pr.Base, p.pr.Head); err != nil || len(missing) > 0 {
+func (p *privateRepo) certainMergeBase(ctx context.Context, head string) (string, error) {
+	if missing, err := p.missing(ctx, p.pr.Base, head); err != nil || len(missing) > 0 {
 		return "", err
 	}
-	base, err := p.output(ctx, "merge-base", p.pr.Base, p.pr.Head)
+	base, err := p.output(ctx, "merge-base", p.pr.Base, head)
 	if foundNothing(err) {
 		return "", nil
 	}
@@ -162,7 +165,7 @@ func (p *privateRepo) certainMergeBase(ctx context.Context) (string, error) {
 	if err != nil || len(shallow) == 0 {
 		return base, err
 	}
-	since, err := p.output(ctx, "rev-list", p.pr.Base, p.pr.Head, "^"+base)
+	since, err := p.output(ctx, "rev-list", p.pr.Base, head, "^"+base)
 	slices.Sort(shallow)
 	for id := range strings.FieldsSeq(since) {
 		if _, cut := slices.BinarySearch(shallow, id); cut {
@@ -170,6 +173,38 @@ func (p *privateRepo) certainMergeBase(ctx context.Context) (string, error) {
 		}
 	}
 	return base, err
+}
+
+// historyTime bounds the fetch of history that only log and blame need.
+const historyTime = 2 * time.Minute
+
+// fetchHistory fetches all that comes before the commits, if any is missing.
+func (p *privateRepo) fetchHistory(ctx context.Context, commits []string) error {
+	shallow, err := readShallow(p.dir)
+	if err != nil {
+		return err
+	}
+	missing, err := p.missing(ctx, commits...)
+	if err != nil || len(missing)+len(shallow) == 0 {
+		return err
+	}
+	if len(missing) == 0 {
+		reached, err := p.git.commits(ctx, p.dir, commits)
+		if err != nil || !slices.ContainsFunc(shallow, func(id string) bool { return reached[id] }) {
+			return err
+		}
+	}
+	if p.failed {
+		return errors.New("an earlier fetch failed")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, historyTime, fmt.Errorf("it took more than %v", historyTime))
+	defer cancel()
+	if err := p.fetch(ctx, fullDepth, commits); err != nil {
+		_ = os.Remove(filepath.Join(p.dir, "shallow.lock")) // that a killed git leaves
+		return err
+	}
+	p.whole = true
+	return nil
 }
 
 // read runs git and returns at most limit bytes of what, its output.
