@@ -19,12 +19,14 @@ const shellPlace = `The code is in %s, with its git history. %s There is no netw
 const shellDelivery = `Your last message is the review, and it is published for you. Write it in Markdown: a sentence or two on what the change does and whether it is ready, then what you could not check. If you have findings, end with a block like this one, where line is a changed line's number in the new file and path is relative to the repository:
 
 ` + "```" + review.FindingsLabel + `
-[{"path": "src/cart.go", "line": 42, "body": "What goes wrong, when, and how to fix it."}]
+[{"path": "src/cart.go", "line": 42, "severity": "high", "body": "What goes wrong, when, and how to fix it."}]
 ` + "```"
 
 const toolsPlace = `You have no shell. Start with the diff tool, and use read_file, list, search and the other tools for the rest.`
 
 const toolsDelivery = `Finish by calling submit_review. Its summary is Markdown: a sentence or two on what the change does and whether it is ready, then what you could not check. Give each problem as a finding on a changed line.`
+
+const severities = `A finding's severity is critical (a security hole, lost data or an outage), high (wrong in ordinary use), medium (wrong in a rare case) or low. Where the fix is small and certain, add a suggestion: the exact text that replaces the finding's lines, from start_line to line.`
 
 const givingUp = `If you could not read the code, do not guess: answer with "` + noReviewMark + `" and the reason.`
 
@@ -43,5 +45,5 @@ func prompt(s Setup, dir string) string {
 		}
 	}
 	task := cmp.Or(strings.TrimSpace(s.Prompt), defaultTask)
-	return strings.Join([]string{place, untrusted, task, delivery, givingUp}, "\n\n") + "\n"
+	return strings.Join([]string{place, untrusted, task, delivery, severities, givingUp}, "\n\n") + "\n"
 }

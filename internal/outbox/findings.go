@@ -12,7 +12,10 @@ import (
 	"github.com/fumehood/fumehood/redact"
 )
 
-const maxFindings = 500
+const (
+	maxFindings = 500
+	maxIDBytes  = 64
+)
 
 // Side is the version of a file in which a finding's lines are counted.
 type Side string
@@ -25,11 +28,13 @@ const (
 
 // Finding is a remark on some lines of a file.
 type Finding struct {
-	Path      redact.Text `json:"path"`
-	Line      int         `json:"line,omitempty"`       // the last line; 0 for the whole file
-	StartLine int         `json:"start_line,omitempty"` // 0 unless it is before Line
-	Side      Side        `json:"side"`
-	Body      redact.Text `json:"body"`
+	Path      redact.Text     `json:"path"`
+	Line      int             `json:"line,omitempty"`       // the last line; 0 for the whole file
+	StartLine int             `json:"start_line,omitempty"` // 0 unless it is before Line
+	Side      Side            `json:"side"`
+	Body      redact.Text     `json:"body"`
+	Severity  review.Severity `json:"severity"`
+	ID        string          `json:"id,omitempty"` // of the earlier finding that this is about; letters, digits, "_", "." and "-"
 }
 
 // Place returns the finding's place as in "main.go:10-12".
@@ -44,23 +49,56 @@ func (f Finding) Place() string {
 }
 
 // parseFindings reads what it can of a file of findings, and notes the rest.
-func (in *inspection) parseFindings(name, text string) []review.Entry {
+func (in *inspection) parseFindings(name, text string) (parsed review.Parsed) {
 	if text = in.withoutKnown(name, text); strings.TrimSpace(text) == "" || in.isOver() {
-		return nil
+		return parsed
 	}
 	parsed, err := findingsTask.Run(in.ctx, in.Parser, text)
 	in.fail(err)
 	for _, p := range parsed.Problems {
 		in.omit(strings.TrimSuffix(fmt.Sprintf("%s, entry %d", name, p.Entry), ", entry 0"), "%s", p.Why)
 	}
-	return parsed.Entries
+	return parsed
 }
 
-func (in *inspection) findings(drafts []review.Entry, workspace string) []Finding {
+// fixed returns the ids of the earlier findings that are said to be fixed.
+func (in *inspection) fixed(entries []review.Entry) (ids []string) {
+	for _, e := range entries {
+		if !e.Fixed {
+			continue
+		}
+		if id := in.id(e.ID); id == "" {
+			in.omit("a finding that is said to be fixed", "it lacks the id of an earlier one")
+		} else if len(ids) < maxFindings && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// id returns an id that is a plain word and no secret, or else nothing.
+func (in *inspection) id(id string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+	if id == "" || len(id) > maxIDBytes || strings.Trim(id, plain) != "" || in.redact("a finding", id).String() != id {
+		return ""
+	}
+	return id
+}
+
+// findings checks the entries, the most severe first: a limit cuts off the least.
+func (in *inspection) findings(entries []review.Entry, workspace string) []Finding {
+	drafts := slices.DeleteFunc(slices.Clone(entries), func(e review.Entry) bool { return e.Fixed })
+	for i := range drafts {
+		drafts[i].Severity = cmp.Or(drafts[i].Severity, review.Medium)
+	}
+	slices.SortStableFunc(drafts, func(a, b review.Entry) int { return cmp.Compare(b.Severity, a.Severity) })
 	var findings []Finding
 	seen, size := map[string]bool{}, 0
 	for i, draft := range drafts {
-		if size += len(draft.Path) + len(draft.Body) + len(draft.Suggestion); len(findings) == maxFindings || size > maxTextBytes {
+		if len(draft.Body)+len(draft.Suggestion) > maxTextBytes {
+			draft.Body, draft.Suggestion = "(This finding's text is larger than 1 MiB.)", ""
+		}
+		if size += len(draft.Path) + len(draft.Body) + len(draft.Suggestion); len(findings) == maxFindings || size > maxTextBytes && i > 0 {
 			in.omit(fmt.Sprintf("the last %d findings", len(drafts)-i), "a review may have at most %d, of 1 MiB together", maxFindings)
 			break
 		}
@@ -79,7 +117,7 @@ func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, 
 	if draft.Suggestion != "" {
 		draft.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
 	}
-	f.Body = in.markdown(where, draft.Body)
+	f.Body, f.Severity, f.ID = in.markdown(where, draft.Body), draft.Severity, in.id(draft.ID)
 	name := in.redact(where, strings.TrimSpace(draft.Path)).String()
 	if len(name) > maxPathBytes {
 		return f, "its path is too long"

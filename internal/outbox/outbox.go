@@ -22,6 +22,7 @@ import (
 const (
 	reviewFile   = "review.md"
 	findingsFile = "findings.json"
+	sarifFile    = "findings.sarif"
 	filesDir     = "files"
 )
 
@@ -99,9 +100,9 @@ func (c Checker) CheckSaved(ctx context.Context, dir string) (*Review, error) {
 	return r, r.lost
 }
 
-func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Review, error) {
+func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review, error) {
 	in := c.newInspection(ctx)
-	left, err := in.read(src.Outbox, noteStrays)
+	left, err := in.read(src.Outbox, isOutbox)
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +113,22 @@ func (c Checker) check(ctx context.Context, src Source, noteStrays bool) (*Revie
 		answer = in.splitAnswer(src.Answer)
 	}
 	strays := len(in.omissions)
-	text, findings := []string{left.review}, in.parseFindings(findingsFile, cmp.Or(left.findings, answer.Findings))
-	for _, draft := range src.Drafts {
-		text, findings = append(text, draft.Body), append(findings, draft.Findings...)
-	}
-
 	r := &Review{checker: c}
+	var entries []review.Entry
+	for _, file := range append([]report{{findingsFile, cmp.Or(left.findings, answer.Findings)}}, left.reports...) {
+		parsed := in.parseFindings(file.name, file.text)
+		entries, r.fromLinter = append(entries, parsed.Entries...), r.fromLinter || parsed.IsReport || isReport(file.name)
+	}
+	text := []string{left.review}
+	for _, draft := range src.Drafts {
+		text, entries = append(text, draft.Body), append(entries, draft.Findings...)
+	}
 	r.text = in.text(text, answer.Text)
-	r.findings = in.findings(findings, src.Workspace)
+	r.findings, r.fixed = in.findings(entries, src.Workspace), in.fixed(entries)
+	r.fromLinter = r.fromLinter && len(in.omissions) == strays
+	if r.fromLinter && r.Empty() {
+		r.text = in.markdown(reviewFile, "No findings.")
+	}
 	if written := strings.TrimSpace(left.review) != "" || len(in.omissions) > strays; written && r.Empty() {
 		r.lost = nothingLeft(in.omissions[strays:])
 	}

@@ -179,7 +179,7 @@ func TestFindingsAreReadAsModelsWriteThem(t *testing.T) {
 	} {
 		source := outboxOf(t, map[string]string{"findings.json": text})
 		review, err := checker(Auto).Check(t.Context(), source)
-		if err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why?}]" || len(review.Omissions()) != omissions {
+		if err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why? medium }]" || len(review.Omissions()) != omissions {
 			t.Errorf("%s: %+v, %v", text, review, err)
 		}
 	}

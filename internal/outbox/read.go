@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,8 +19,10 @@ import (
 )
 
 const (
-	maxTextBytes = 1 << 20 // of the review's text, and of all findings
-	maxEntries   = 1000    // in files/, directories included
+	maxTextBytes   = 1 << 20 // of the review's text, and of all findings
+	maxReportBytes = 8 << 20 // of a tool's report, which describes its rules too
+	maxReports     = 20
+	maxEntries     = 1000 // in files/, directories included
 )
 
 // TooLarge is the error for an outbox whose text passes a limit.
@@ -32,10 +35,19 @@ func (e *TooLarge) Error() string {
 // contents is the top of an outbox.
 type contents struct {
 	review, findings string
+	reports          []report
 	filesDir         string // as spelled; empty if there is none
 }
 
-func (in *inspection) read(root *os.Root, noteStrays bool) (left contents, err error) {
+// report is a file of findings that a tool wrote.
+type report struct{ name, text string }
+
+func isReport(name string) bool {
+	return slices.Contains([]string{".sarif", ".rdjson", ".rdjsonl"}, path.Ext(strings.TrimSuffix(strings.ToLower(name), ".json")))
+}
+
+// read reads an outbox or, if it is not that, a result directory.
+func (in *inspection) read(root *os.Root, isOutbox bool) (left contents, err error) {
 	if root == nil {
 		return left, nil
 	}
@@ -57,26 +69,31 @@ func (in *inspection) read(root *os.Root, noteStrays bool) (left contents, err e
 		}
 		return name
 	}
-	left = contents{in.readText(root, take(reviewFile)), in.readText(root, take(findingsFile)), take(filesDir)}
-	if noteStrays {
-		for _, name := range names {
-			in.omit(name, "only %s, %s and %s/ are read", reviewFile, findingsFile, filesDir)
+	left.review, left.findings = in.readText(root, take(reviewFile), maxTextBytes), in.readText(root, take(findingsFile), maxTextBytes)
+	left.filesDir = take(filesDir)
+	for _, name := range names {
+		switch {
+		case !isOutbox:
+		case isReport(name) && len(left.reports) < maxReports:
+			left.reports = append(left.reports, report{name, in.readText(root, name, maxReportBytes)})
+		default:
+			in.omit(name, "only %s, %s, %s/ and %d files that end in .sarif, .rdjson or .rdjsonl are read", reviewFile, findingsFile, filesDir, maxReports)
 		}
 	}
 	return left, nil
 }
 
-func (in *inspection) readText(root *os.Root, name string) string {
+func (in *inspection) readText(root *os.Root, name string, limit int64) string {
 	if name == "" {
 		return ""
 	}
-	raw, err := readFile(root, name, maxTextBytes)
+	raw, err := readFile(root, name, limit)
 	switch {
 	case errors.Is(err, textfile.ErrTooLarge):
-		in.fail(&TooLarge{What: name, Limit: "1 MiB"})
+		in.fail(&TooLarge{What: in.quietly(name).String(), Limit: fmt.Sprint(limit>>20, " MiB")})
 	case err != nil:
 		in.omit(name, "%v", err)
-		in.lost = fmt.Errorf("%s cannot be read, so nothing was published: %w; write it as a plain file", name, err)
+		in.lost = fmt.Errorf("%s cannot be read, so nothing was published: %w; write it as a plain file", in.quietly(name), err)
 	}
 	return decode(raw)
 }

@@ -1,14 +1,8 @@
 package outbox
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,14 +12,16 @@ import (
 
 // Review is what may be published of an outbox.
 type Review struct {
-	checker   Checker
-	text      redact.Text
-	findings  []Finding
-	artifacts []artifact
-	patch     redact.Text
-	masks     []Mask
-	omissions []Omission
-	lost      error
+	checker    Checker
+	text       redact.Text
+	findings   []Finding
+	fixed      []string
+	fromLinter bool
+	artifacts  []artifact
+	patch      redact.Text
+	masks      []Mask
+	omissions  []Omission
+	lost       error
 }
 
 // Mask tells of one secret that was masked.
@@ -42,8 +38,14 @@ type Omission struct {
 	Why  redact.Text
 }
 
-// Empty reports whether there is nothing to post: no text and no finding.
-func (r *Review) Empty() bool { return r.text.String() == "" && len(r.findings) == 0 }
+// Empty reports whether there is nothing to post: no text, finding or fix.
+func (r *Review) Empty() bool { return r.text.String() == "" && len(r.findings)+len(r.fixed) == 0 }
+
+// Fixed returns the ids of the earlier findings that the agent says are fixed.
+func (r *Review) Fixed() []string { return slices.Clone(r.fixed) }
+
+// FromLinter reports whether the findings are a tool's whole list, which names no earlier ones.
+func (r *Review) FromLinter() bool { return r.fromLinter }
 
 // Lost says why a review that the agent wrote cannot be read, or is nil. What
 // is left of such a review may be saved, but must not pass for the whole.
@@ -52,7 +54,7 @@ func (r *Review) Lost() error { return r.lost }
 // Text returns the review's text, without the findings.
 func (r *Review) Text() redact.Text { return r.text }
 
-// Findings returns the findings in the agent's order.
+// Findings returns the findings, the most severe first and then in the agent's order.
 func (r *Review) Findings() []Finding { return slices.Clone(r.findings) }
 
 // Masks returns what was masked.
@@ -81,7 +83,7 @@ func (r *Review) MarkdownWith(ctx context.Context, findings []Finding, limit int
 		if f.Side == Left {
 			joined.WriteString(" (before the change)")
 		}
-		joined.WriteString("\n\n" + f.Body.String())
+		fmt.Fprintf(&joined, " · %s\n\n%s", f.Severity, f.Body)
 	}
 
 	const where = "the review"
@@ -102,58 +104,4 @@ func (r *Review) MarkdownWith(ctx context.Context, findings []Finding, limit int
 		return redact.Text{}, err
 	}
 	return text, nil
-}
-
-// Save writes review.md, findings.json, files/ and changes.patch into dir, but
-// none that would be empty.
-func (r *Review) Save(dir string) error {
-	if err := r.save(dir); err != nil {
-		return fmt.Errorf("saving the review: %w", err)
-	}
-	return nil
-}
-
-// Discard removes from dir what Save wrote.
-func (r *Review) Discard(dir string) (err error) {
-	for _, name := range []string{reviewFile, findingsFile, filesDir, PatchFile} {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
-	}
-	return err
-}
-
-func (r *Review) save(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	files := map[string][]byte{}
-	if text := r.text.String(); text != "" {
-		files[reviewFile] = []byte(text + "\n")
-	}
-	if patch := r.patch.String(); patch != "" {
-		files[PatchFile] = []byte(patch)
-	}
-	if len(r.findings) > 0 {
-		var data bytes.Buffer
-		encoder := json.NewEncoder(&data)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(r.findings); err != nil {
-			return err
-		}
-		files[findingsFile] = data.Bytes()
-	}
-	for _, a := range r.artifacts {
-		files[filesDir+"/"+a.name.String()] = a.data
-	}
-	for name, data := range files {
-		if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
-			return err
-		}
-		if err := root.WriteFile(name, data, 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package review
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -11,8 +12,8 @@ const FindingsLabel = "findings"
 // Answer is a review as an agent says it, in place of the outbox's two files.
 type Answer struct{ Text, Findings string }
 
-// SplitAnswer takes the last block of findings out of an answer. A block
-// that cannot be read stays in the text, so that nothing is lost.
+// SplitAnswer takes the last block of findings out of an answer. One that cannot
+// all be read also stays in the text, so that nothing is lost.
 func SplitAnswer(answer string) Answer {
 	lines := strings.SplitAfter(answer, "\n")
 	end := -1 // the closing fence nearest below line i
@@ -30,6 +31,9 @@ func SplitAnswer(answer string) Answer {
 			continue
 		}
 		if block := []byte(strings.Join(lines[i+1:end], "")); holdsFindings(label, block) {
+			if !json.Valid(block) {
+				return Answer{Text: answer, Findings: string(block)}
+			}
 			text := strings.Join(lines[:i], "") + strings.Join(lines[end+1:], "")
 			return Answer{Text: strings.TrimSpace(text), Findings: string(block)}
 		}
@@ -39,19 +43,12 @@ func SplitAnswer(answer string) Answer {
 }
 
 // holdsFindings also accepts a block labelled json, as models like to write,
-// if each entry has the shape of a finding.
+// if an entry has the shape of a finding.
 func holdsFindings(label string, block []byte) bool {
-	var entries []map[string]json.RawMessage
-	if json.Unmarshal(block, &entries) != nil {
-		return false
-	}
 	if label != "json" {
 		return label == FindingsLabel
 	}
-	for _, entry := range entries {
-		if entry["path"] == nil || entry["line"] == nil || entry["body"] == nil {
-			return false
-		}
-	}
-	return len(entries) > 0
+	return slices.ContainsFunc(Parse(string(block)).Entries, func(e Entry) bool {
+		return e.Path != "" && e.Line != 0 && e.Body != "" || e.Fixed && e.ID != ""
+	})
 }

@@ -12,7 +12,7 @@ func TestFindingsLeaveTheText(t *testing.T) {
 		{"Bad.\n~~~JSON\n" + list + "~~~\nSee:\n~~~go\nx\n~~~", "Bad.\nSee:\n~~~go\nx\n~~~", list},
 		{"Fine.\n~~~findings\n[]\n~~~", "Fine.", "[]\n"},
 		{"It returns\n~~~json\n[{\"id\":1}]\n~~~", "It returns\n~~~json\n[{\"id\":1}]\n~~~", ""},
-		{"Bad.\n~~~findings\n[{oops\n~~~", "Bad.\n~~~findings\n[{oops\n~~~", ""},
+		{"Bad.\n~~~findings\n[{oops\n~~~", "Bad.\n~~~findings\n[{oops\n~~~", "[{oops\n"},
 	} {
 		fences := strings.NewReplacer("~~~", "```")
 		if got := SplitAnswer(fences.Replace(c.answer)); got != (Answer{fences.Replace(c.text), c.findings}) {

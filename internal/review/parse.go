@@ -1,35 +1,25 @@
 // Package review is what a review is made of, whoever hands it in and wherever
-// it goes. Nothing here makes a text safe to show.
+// it goes: findings, their severities, and the gate. Nothing here makes a text
+// safe to show.
 package review
 
 import (
-	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 )
 
 const (
-	maxEntries       = 5000
-	maxBrokenEntries = 50 // bounds the work on a file that is not JSON
+	maxEntries       = 20_000
+	maxMessage       = 64 << 10 // that a SARIF message may grow to by its arguments
+	maxBrokenEntries = 50       // bounds the work on a file that is not JSON
 )
-
-// Entry is a finding as it was handed in, unchecked.
-type Entry struct {
-	Path            string
-	Line, StartLine int
-	Side            string
-	Body            string
-	Suggestion      string // what is to replace the lines
-}
 
 // Parsed is what could be read of a file of findings.
 type Parsed struct {
 	Entries  []Entry
 	Problems []Problem
+	IsReport bool // it is a tool's report, in SARIF or reviewdog's format
 }
 
 // Problem tells of a part of the file that was left out.
@@ -38,77 +28,59 @@ type Problem struct {
 	Why   string
 }
 
-// entry is a finding in findings.json, under the names that models give its fields.
-type entry struct {
-	Path, File, Filename   string
-	Body, Message, Comment string
-	Line                   lineRange
-	StartLine              lineRange `json:"start_line"`
-	EndLine                lineRange `json:"end_line"`
-	Side                   string
-	Suggestion             string
+// A reader returns an entry, a problem, both, or for what is no finding neither.
+type reader func(json.RawMessage) (*Entry, error)
+
+// parser counts the entries that it has come to.
+type parser struct {
+	Parsed
+	count int
 }
 
-// lineRange is 12, "12", "L12" or "10-12".
-type lineRange struct{ first, last int }
-
-func (r *lineRange) UnmarshalJSON(data []byte) error {
-	text := strings.Trim(string(data), `" `)
-	if text == "null" || text == "" {
-		return nil
-	}
-	first, last, isRange := strings.Cut(text, "-")
-	if !isRange {
-		last = first
-	}
-	number := func(s string) int {
-		n, err := strconv.ParseFloat(strings.Trim(s, "L "), 64)
-		if err != nil || n != math.Trunc(n) || n > math.MaxInt32 {
-			return -1
-		}
-		return int(max(n, -1))
-	}
-	if r.first, r.last = number(first), number(last); r.first < 0 || r.last < 0 {
-		return errors.New("its line is not a line number")
-	}
-	return nil
-}
-
-// Parse reads what it can of a file of findings, and notes the rest.
-func Parse(text string) (p Parsed) {
-	entries, broken := splitEntries(text)
-	if broken {
-		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("part of it is not valid JSON; %d entries were recovered", len(entries))})
-	}
-	if len(entries) > maxEntries {
-		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("only the first %d of its %d entries are read", maxEntries, len(entries))})
-	}
-	for i, raw := range entries[:min(len(entries), maxEntries)] {
-		if e, err := parseEntry(raw); err != nil {
-			p.Problems = append(p.Problems, Problem{i + 1, err.Error()})
-		} else {
-			p.Entries = append(p.Entries, e)
-		}
-	}
-	return p
-}
-
-// splitEntries finds the entries in a list, in an object that wraps one, or
-// failing that in each object that can be read, wherever it stands.
-func splitEntries(text string) (entries []json.RawMessage, broken bool) {
+// Parse reads what it can of a file of findings, and notes the rest. They may be
+// in a list, in an object that wraps one, in SARIF or in reviewdog's formats.
+// Failing that, each object that can be read counts, wherever it stands.
+func Parse(text string) Parsed {
 	if text = strings.TrimSpace(text); strings.HasPrefix(text, "```") {
 		_, text, _ = strings.Cut(strings.TrimRight(text, "`"), "\n")
 	}
-	if json.Unmarshal([]byte(text), &entries) == nil {
-		return entries, false
+	var p parser
+	var list []json.RawMessage
+	if json.Unmarshal([]byte(text), &list) == nil {
+		p.add(p.readAny, list...)
+	} else if text != "{}" && !p.addObjects(text) {
+		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("part of it is not valid JSON; %d entries were recovered", len(p.Entries))})
 	}
-	failures := 0
-	for failures <= maxBrokenEntries {
+	if p.count > maxEntries {
+		p.Problems = append(p.Problems, Problem{Why: fmt.Sprintf("only the first %d of its %d entries are read", maxEntries, p.count)})
+	}
+	return p.Parsed
+}
+
+func (p *parser) add(read reader, entries ...json.RawMessage) {
+	for _, raw := range entries {
+		if p.count++; p.count > maxEntries {
+			continue
+		}
+		e, err := read(raw)
+		if e != nil {
+			p.Entries = append(p.Entries, *e)
+		}
+		if err != nil {
+			p.Problems = append(p.Problems, Problem{p.count, err.Error()})
+		}
+	}
+}
+
+// addObjects reports whether there were objects, and none that is broken.
+func (p *parser) addObjects(text string) (whole bool) {
+	found, broken := false, false
+	for failures := 0; failures <= maxBrokenEntries; {
 		start := strings.IndexByte(text, '{')
 		if start < 0 {
 			break
 		}
-		if text = text[start:]; !strings.HasPrefix(strings.TrimLeft(text[1:], " \t\n"), `"`) {
+		if text = text[start:]; !strings.HasPrefix(strings.TrimLeft(text[1:], " \t\r\n"), `"`) {
 			text, broken = text[1:], true
 			continue
 		}
@@ -118,30 +90,54 @@ func splitEntries(text string) (entries []json.RawMessage, broken bool) {
 			text, broken, failures = text[1:], true, failures+1
 			continue
 		}
-		text = text[decoder.InputOffset():]
-		var wrapper struct{ Findings, Comments []json.RawMessage }
-		if json.Unmarshal(raw, &wrapper) != nil || wrapper.Findings == nil && wrapper.Comments == nil {
-			entries = append(entries, raw)
-		} else if entries = append(append(entries, wrapper.Findings...), wrapper.Comments...); entries == nil {
-			entries = []json.RawMessage{}
-		}
+		text, found = text[decoder.InputOffset():], true
+		p.addObject(raw)
 	}
-	return entries, broken || entries == nil
+	return found && !broken
 }
 
-func parseEntry(raw json.RawMessage) (Entry, error) {
-	var e entry
-	err := json.Unmarshal(raw, &e)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if mismatch.Field == "" {
-			return Entry{}, errors.New("it is not an object")
-		}
-		return Entry{}, fmt.Errorf("its %s is not a string", strings.ToLower(mismatch.Field))
-	} else if err != nil {
-		return Entry{}, err
+// addObject adds the entries that an object wraps, or else the object itself.
+func (p *parser) addObject(raw json.RawMessage) {
+	var o struct {
+		Findings, Comments, Diagnostics []json.RawMessage
+		Runs                            []sarifRun[json.RawMessage]
+		Source                          *struct{ Name string }
+		Severity                        loose
+		Message, Body                   json.RawMessage
 	}
-	return Entry{
-		Path: cmp.Or(e.Path, e.File, e.Filename), Body: cmp.Or(e.Body, e.Message, e.Comment), Side: e.Side, Suggestion: e.Suggestion,
-		StartLine: cmp.Or(e.StartLine.first, e.Line.first), Line: cmp.Or(e.EndLine.last, e.Line.last),
-	}, nil
+	_ = json.Unmarshal(raw, &o) // it goes on after a field of the wrong type
+	switch {
+	case o.Runs != nil:
+		p.IsReport = true
+		for _, run := range o.Runs {
+			if p.add(newSARIFReader(run).read, run.Results...); run.Results == nil {
+				p.Problems = append(p.Problems, Problem{Why: "a run has no list of results, so its tool did not finish"})
+			}
+		}
+	case o.Findings != nil || o.Comments != nil:
+		p.add(p.readAny, append(o.Findings, o.Comments...)...)
+	case o.Diagnostics != nil || o.Source != nil && o.Source.Name != "" && o.Message == nil && o.Body == nil:
+		p.IsReport = true
+		p.add(func(raw json.RawMessage) (*Entry, error) { return readDiagnostic(raw, o.Severity) }, o.Diagnostics...)
+	default:
+		p.add(p.readAny, raw)
+	}
+}
+
+// readAny tells an entry's format by how it gives its place.
+func (p *parser) readAny(raw json.RawMessage) (*Entry, error) {
+	var shape struct {
+		Path, File, Filename loose
+		Location             struct{ Path string }
+		Locations            []json.RawMessage
+	}
+	switch _ = json.Unmarshal(raw, &shape); {
+	case shape.Path+shape.File+shape.Filename != "":
+	case shape.Location.Path != "":
+		p.IsReport = true
+		return readDiagnostic(raw, "")
+	case shape.Locations != nil:
+		return new(sarifReader).read(raw)
+	}
+	return readEntry(raw)
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,7 @@ const (
 
 	maxPathLength    = 4095
 	maxContentLength = 1 << 20
+	maxIDLength      = 64
 	maxFindings      = 200
 )
 
@@ -43,7 +45,11 @@ func builtins() []builtin {
 		line("start_line", "The first line, for a range"),
 		{name: "side", description: "LEFT for a deleted line, by its old number", kind: enumKind, values: []string{"RIGHT", "LEFT"}, optional: true},
 		text("body", "What goes wrong, when, and how to fix it, in Markdown"),
+		{name: "severity", description: "How much it matters; medium if left out", kind: enumKind, values: []string{"critical", "high", "medium", "low"}, optional: true},
+		{name: "suggestion", description: "The exact text that is to replace these lines", kind: textKind, maxLength: maxContentLength, optional: true},
+		{name: "id", description: "The id of the earlier finding, if this is the same one", kind: textKind, maxLength: maxIDLength, optional: true},
 	}
+	fixed := params{{name: "id", description: "The earlier finding's id", kind: textKind, maxLength: maxIDLength}}
 	return []builtin{
 		{"diff", "Show the change under review, or its part under one path.", params{under, resume}, (*Server).diff},
 		{
@@ -61,6 +67,7 @@ func builtins() []builtin {
 			params{
 				text("summary", "The review's text, in Markdown"),
 				{name: "findings", description: "Comments on single places", kind: listKind, item: finding, maxLength: maxFindings, optional: true},
+				{name: "fixed", description: "Earlier findings that the change has fixed", kind: listKind, item: fixed, maxLength: maxFindings, optional: true},
 			}, (*Server).submitReview,
 		},
 	}
@@ -121,6 +128,18 @@ func (s *Server) submitReview(_ context.Context, vs values) (string, error) {
 	if strings.TrimSpace(vs["summary"]) == "" {
 		return "", errors.New("summary must not be empty; if you found nothing, say so")
 	}
-	s.review = &review.Answer{Text: vs["summary"], Findings: vs["findings"]}
+	var findings []json.RawMessage
+	var fixed []struct{ ID json.RawMessage }
+	if err := errors.Join(json.Unmarshal([]byte(cmp.Or(vs["findings"], "[]")), &findings), json.Unmarshal([]byte(cmp.Or(vs["fixed"], "[]")), &fixed)); err != nil {
+		return "", err
+	}
+	for _, f := range fixed {
+		findings = append(findings, fmt.Appendf(nil, `{"id":%s,"fixed":true}`, f.ID))
+	}
+	list, err := json.Marshal(findings)
+	if err != nil {
+		return "", err
+	}
+	s.review = &review.Answer{Text: vs["summary"], Findings: string(list)}
 	return "The review is handed in. You are done.", nil
 }
