@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"fmt"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // Event is an [Exec], [Exit], [RefusedSyscall], [NetworkAttempt] or
@@ -73,25 +73,7 @@ type Violation struct {
 }
 
 // Error names the file and, if one would allow the change, the glob.
-func (v Violation) Error() string {
-	if v.Link && v.Target != "" {
-		return fmt.Sprintf("the snapshotted link %q now leads through a new link, which no writable glob allows", v.Path)
-	}
-	if v.Link {
-		return fmt.Sprintf("the snapshotted file %q was turned into a link or special file, which no writable glob allows", v.Path)
-	}
-	var glob strings.Builder
-	for _, c := range []byte(v.Path) {
-		if strings.IndexByte(`*?[]{}\`, c) >= 0 {
-			glob.WriteByte('\\')
-		}
-		glob.WriteByte(c)
-	}
-	if v.Target != "" {
-		return fmt.Sprintf("the snapshotted link %q was changed through its target %q; in an overlay, the writable glob %q would allow that", v.Path, v.Target, glob.String())
-	}
-	return fmt.Sprintf("the snapshotted file %q was changed; the writable glob %q would allow that", v.Path, glob.String())
-}
+func (v Violation) Error() string { return wire.Violation(v).Error() }
 
 func (Exec) event()           {}
 func (Exit) event()           {}

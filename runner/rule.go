@@ -3,8 +3,9 @@ package runner
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // Rules decide which programs may start. Deny beats Ask, which beats Allow.
@@ -26,64 +27,13 @@ type Rules struct {
 type Rule []string
 
 // String joins the rule's words, with quotes around one that holds a space.
-func (r Rule) String() string {
-	words := slices.Clone(r)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t") {
-			words[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func (r Rule) program() string { return r[0] }
-func (r Rule) globs() []string { return r[1:] }
+func (r Rule) String() string { return wire.Rule(r).String() }
 
 func (r Rules) check() error {
 	for _, rule := range slices.Concat(r.Allow, r.Deny, r.Ask) {
-		if len(rule) == 0 || rule.program() == "" || strings.ContainsAny(rule.program(), "*?") {
+		if len(rule) == 0 || rule[0] == "" || strings.ContainsAny(rule[0], "*?") {
 			return fmt.Errorf("the exec rule %q must begin with a program's name or path; only arguments take globs", rule)
 		}
 	}
 	return nil
-}
-
-// covers reports whether the rule's globs account for all of args.
-func (r Rule) covers(args []string) bool {
-	return len(r.globs()) == 0 || matchWild(r.globs(), args, "*", matchWord)
-}
-
-// begins reports whether the rule's globs account for the start of args.
-func (r Rule) begins(args []string) bool {
-	return matchWild(append(slices.Clip(r.globs()), "*"), args, "*", matchWord)
-}
-
-func matchWord(glob, word string) bool {
-	return matchWild([]rune(glob), []rune(word), '*', func(g, c rune) bool { return g == '?' || g == c })
-}
-
-// matchWild matches items against a pattern in which star stands for any run
-// of them. Only the latest star is ever retried, so hostile input costs no
-// more than the product of the lengths.
-func matchWild[T comparable](pattern, items []T, star T, match func(T, T) bool) bool {
-	p, i, starP, starI := 0, 0, -1, 0
-	for i < len(items) {
-		switch {
-		case p < len(pattern) && pattern[p] == star:
-			starP, starI = p, i
-			p++
-		case p < len(pattern) && match(pattern[p], items[i]):
-			p++
-			i++
-		case starP >= 0:
-			starI++
-			p, i = starP+1, starI
-		default:
-			return false
-		}
-	}
-	for p < len(pattern) && pattern[p] == star {
-		p++
-	}
-	return p == len(pattern)
 }

@@ -5,19 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-)
 
-// start is a Command as the stage needs it.
-type start struct {
-	Args, Env []string
-	Dir, Home string
-	HomeFiles map[string][]byte
-}
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/wire"
+)
 
 // limitReached is the cause with which a limit ends a run's context.
 type limitReached Limit
@@ -42,15 +38,15 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	_ = s.init.send(message{Kind: msgStart, Start: s.start(command)}, streams.theirs...) // follow finds out why
-	closeAll(streams.theirs...)
+	_ = s.init.Send(wire.Message{Kind: wire.Start, Command: s.command(command)}, streams.theirs...) // follow finds out why
+	osutil.CloseAll(streams.theirs...)
 	over := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { s.stop(over) })()
 
 	result, err := s.follow(ctx, abort)
 	close(over)
 	if err != nil {
-		s.init.link.close() // so that nothing is left to hold the streams open
+		s.init.Conn.Close() // so that nothing is left to hold the streams open
 	}
 	streams.wait()
 	if limit, ok := errors.AsType[limitReached](context.Cause(ctx)); ok {
@@ -61,44 +57,33 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	return result, errors.Join(err, s.addViolations(&result))
 }
 
-// stopPatience is how long init has to report the end, once it is told to stop.
-const stopPatience = 20 * time.Second
+// stopTimeout is how long init has to report the end, once it is told to stop.
+const stopTimeout = 20 * time.Second
 
 // stop has init kill every process, and kills init if it does not answer.
 func (s *Sandbox) stop(over <-chan struct{}) {
-	go s.init.send(message{Kind: msgStop}) //nolint:errcheck // follow finds out why
+	go s.init.Send(wire.Message{Kind: wire.Stop}) //nolint:errcheck // follow finds out why
 	select {
 	case <-over:
-	case <-time.After(stopPatience):
-		s.init.link.close()
-		_ = s.init.cmd.Process.Kill()
+	case <-time.After(stopTimeout):
+		s.init.Conn.Close()
+		_ = s.init.Cmd.Process.Kill()
 	}
 }
 
-func (s *Sandbox) start(c Command) *start {
+func (s *Sandbox) command(c Command) *wire.Command {
 	paths := s.plan.Paths
-	st := &start{Args: c.Args, Env: slices.Clone(c.Env), Dir: c.Dir, Home: paths.Home, HomeFiles: c.HomeFiles}
+	st := &wire.Command{Args: c.Args, Env: slices.Clone(c.Env), Dir: c.Dir, Home: paths.Home, HomeFiles: c.HomeFiles}
 	if !filepath.IsAbs(st.Dir) {
 		st.Dir = filepath.Join(paths.Workspace, st.Dir)
 	}
 	for _, v := range [][2]string{{"HOME", paths.Home}, {"TMPDIR", paths.Temp}, {"PWD", st.Dir}, {"PATH", cmp.Or(s.config.Path, "/usr/local/bin:/usr/bin:/bin")}} {
-		if _, ok := lookupEnv(st.Env, v[0]); !ok {
+		if _, ok := osutil.LookupEnv(st.Env, v[0]); !ok {
 			st.Env = append(st.Env, v[0]+"="+v[1])
 		}
 	}
-	if s.plan.State != "" { // git stops at a file that exists and cannot be read
-		st.Env = append(st.Env, "GIT_CONFIG_NOSYSTEM=1")
-	}
+	st.Env = append(st.Env, s.plan.Env...)
 	return st
-}
-
-func lookupEnv(env []string, name string) (string, bool) {
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // follow passes on init's events and questions until it reports the end.
@@ -108,23 +93,38 @@ func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc) (Re
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	for {
-		m, err := s.init.receive()
+		m, err := s.init.Receive()
 		if err != nil {
 			return Result{}, err
 		}
 		switch m.Kind {
-		case msgDone:
-			return m.Result, nil
-		case msgAsk:
+		case wire.Done:
+			return Result{Status: m.Result.Status, Signal: m.Result.Signal, Limit: Limit(m.Result.Limit)}, nil
+		case wire.Ask:
 			questions.Go(func() {
-				request := m.Event.(Exec)
-				_ = s.init.send(message{Kind: msgAnswer, ID: request.ID, Yes: s.config.Ask != nil && s.config.Ask(ctx, request)})
+				request := eventOf(m.Event).(Exec)
+				_ = s.init.Send(wire.Message{Kind: wire.Answer, ID: request.ID, Yes: s.config.Ask != nil && s.config.Ask(ctx, request)})
 			})
-		case msgEvent:
-			if err := s.report(m.Event); err != nil {
+		case wire.Report:
+			if err := s.report(eventOf(m.Event)); err != nil {
 				abort(err)
 			}
 		}
+	}
+}
+
+func eventOf(event wire.Event) Event {
+	switch e, a := event.Exec, event.Attempt; {
+	case e != nil:
+		return Exec{e.ID, e.Parent, e.PID, time.Unix(0, e.Time), e.File, e.Script, e.Args, e.Dir, Verdict(e.Verdict), e.Reason}
+	case event.Exit != nil:
+		return Exit(*event.Exit)
+	case event.Violation != nil:
+		return Violation(*event.Violation)
+	case a.Syscall != "":
+		return RefusedSyscall{a.ID, a.File, a.Syscall}
+	default:
+		return NetworkAttempt{a.ID, a.File, netip.AddrPortFrom(netip.AddrFrom16(a.Address.IP).Unmap(), a.Address.Port).String()}
 	}
 }
 

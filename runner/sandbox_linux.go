@@ -3,19 +3,24 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/fumehood/fumehood/runner/internal/backend"
+	"github.com/fumehood/fumehood/runner/internal/mount"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // Sandbox is a place for one command to run. Close it afterwards.
 type Sandbox struct {
 	config   Config
-	plan     *plan
-	init     *helper
+	plan     *wire.Plan
+	tier     Isolation
+	init     *backend.Process
 	listener net.Listener
 	outbox   *os.Root
 	used     atomic.Bool
@@ -25,21 +30,26 @@ type Sandbox struct {
 // New builds a sandbox, with every layer in force. If the machine does not
 // allow that, the error is a [*SetupError].
 func New(ctx context.Context, config Config) (*Sandbox, error) {
-	if err := config.check(); err != nil {
+	tier, err := config.Isolation.backend()
+	if err == nil {
+		err = config.check(tier.Traits())
+	}
+	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{config: config}
 	s.close = sync.OnceValue(s.release)
 
 	// The plan is made while init starts up.
-	plan := sync.OnceValues(config.plan)
+	plan := sync.OnceValues(func() (*wire.Plan, error) { return config.plan(tier) })
 	go plan() //nolint:errcheck // asked for again below
-	init, err := withHelper(ctx, config.Isolation, roleInit, config.Spare, func(h *helper) error {
+	init, err := config.Isolation.start(ctx, wire.RoleInit, config.Spare, func(init *backend.Process, tier Isolation) error {
 		p, err := plan()
 		if err != nil {
 			return nil // no fault of the tier's
 		}
-		return s.build(h, p)
+		s.tier, p.Tier, p.Owner = tier, string(tier), init.Owner
+		return s.build(init, p)
 	})
 	var planErr error
 	s.init = init
@@ -52,23 +62,27 @@ func New(ctx context.Context, config Config) (*Sandbox, error) {
 	return s, nil
 }
 
-func (s *Sandbox) build(h *helper, p *plan) error {
-	p.Owner = h.owner
-	var layers []*os.File
-	if p.Overlay {
-		mount, err := s.config.Workspace.mount(p.ReadOnly)
+func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
+	w := s.config.Workspace
+	var overlay []*os.File
+	switch {
+	case !p.Overlay:
+	case w.keeper.OwnUsers: // which init cannot join
+		borrowed, err := mount.Borrow(w.users, w.mounts, w.merged, p.ReadOnly)
 		if err != nil {
 			return err
 		}
-		defer mount.Close()
-		layers = []*os.File{mount, s.config.Workspace.upperDir}
+		defer borrowed.Close()
+		overlay = []*os.File{w.upper, borrowed}
+	default:
+		overlay = []*os.File{w.upper, w.merged, w.mounts}
 	}
-	ready, err := h.call(message{Kind: msgBuild, Plan: p}, layers...)
+	ready, err := init.Call(wire.Message{Kind: wire.Build, Plan: p}, overlay...)
 	if err != nil {
 		return err
 	}
-	files := ready.files
-	defer closeAll(files...)
+	files := ready.Files()
+	defer osutil.CloseAll(files...)
 	if p.Listen {
 		if s.listener, err = net.FileListener(files[0]); err != nil {
 			return err
@@ -76,21 +90,16 @@ func (s *Sandbox) build(h *helper, p *plan) error {
 		files = files[1:]
 	}
 	if p.OutboxSize > 0 {
-		s.outbox, err = rootOn(files[0])
+		s.outbox, err = osutil.Root(files[0])
 	}
 	return err
 }
 
-// rootOn opens a directory that has no path here.
-func rootOn(dir *os.File) (*os.Root, error) { return os.OpenRoot(fdPath(dir)) }
-
-func fdPath(f *os.File) string { return fmt.Sprint("/proc/self/fd/", f.Fd()) }
-
 // Isolation returns the tier in use, which is never Auto.
-func (s *Sandbox) Isolation() Isolation { return s.init.tier }
+func (s *Sandbox) Isolation() Isolation { return s.tier }
 
 // Paths returns the sandbox's directories.
-func (s *Sandbox) Paths() Paths { return s.plan.Paths }
+func (s *Sandbox) Paths() Paths { return Paths(s.plan.Paths) }
 
 // Listener returns a TCP listener on the sandbox's loopback, the command's only
 // way to reach anything, or nil unless Config.Listen asked for one.
@@ -105,7 +114,7 @@ func (s *Sandbox) Signal(sig syscall.Signal) error {
 	if !s.used.Load() {
 		return errors.New("the command has not started")
 	}
-	return s.init.send(message{Kind: msgSignal, Signal: sig})
+	return s.init.Send(wire.Message{Kind: wire.Signal, Signal: sig})
 }
 
 // Close kills the sandbox and frees all that it holds.
@@ -113,7 +122,7 @@ func (s *Sandbox) Close() error { return s.close() }
 
 func (s *Sandbox) release() error {
 	if s.init != nil {
-		s.init.close()
+		s.init.Close()
 	}
 	if s.listener != nil {
 		s.listener.Close()
@@ -121,8 +130,5 @@ func (s *Sandbox) release() error {
 	if s.outbox != nil {
 		s.outbox.Close()
 	}
-	if s.plan == nil {
-		return nil
-	}
-	return s.plan.removeState()
+	return osutil.RemoveTree(s.plan.State)
 }

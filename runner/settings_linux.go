@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // Tools keep their settings, and registry passwords among them, inside their
@@ -100,22 +103,22 @@ func (b *viewBuilder) showToolCache(dir string) error {
 }
 
 // coverSettings covers those that are visible, but not what the caller asked for by name.
-func (b *viewBuilder) coverSettings(named []Mount) {
+func (b *viewBuilder) coverSettings(named []wire.Mount) {
 	slices.Sort(b.settings)
 	for _, path := range slices.Compact(b.settings) {
-		if slices.ContainsFunc(named, func(m Mount) bool { return m.Source == m.Target && within(path, m.Source) }) {
+		if slices.ContainsFunc(named, func(m wire.Mount) bool { return m.Source == m.Target && osutil.Within(path, m.Source) }) {
 			continue
 		}
 		if entries, err := os.ReadDir(path); !b.visible(path) || err == nil && len(entries) == 0 {
 			continue
 		}
-		b.Mounts = slices.DeleteFunc(b.Mounts, func(m Mount) bool { return m == Mount{path, path} })
+		b.Mounts = slices.DeleteFunc(b.Mounts, func(m wire.Mount) bool { return m == wire.Mount{Source: path, Target: path} })
 		if b.visible(path) {
-			b.Mounts = append(b.Mounts, Mount{Target: path})
+			b.Mounts = append(b.Mounts, wire.Mount{Target: path})
 		}
 		for _, part := range harmlessSettings {
 			if part = filepath.Join(path, part); slices.Contains(realPaths([]string{part}), part) && !b.isHidden(part) {
-				b.Mounts = append(b.Mounts, Mount{part, part})
+				b.Mounts = append(b.Mounts, wire.Mount{Source: part, Target: part})
 			}
 		}
 	}

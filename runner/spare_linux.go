@@ -1,33 +1,35 @@
 package runner
 
-import "context"
+import (
+	"context"
+
+	"github.com/fumehood/fumehood/runner/internal/backend"
+	"github.com/fumehood/fumehood/runner/internal/wire"
+)
 
 // Spare is the first processes of a sandbox, started ahead of time. Their start
 // is most of what [New] costs, and can overlap with the caller's other work.
 type Spare struct {
 	tier    Isolation
-	started chan *helper // gives the helper once, and then nil
+	started chan *backend.Process // gives the process once, and then nil
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
 // may not have been used.
 func NewSpare(isolation Isolation) *Spare {
-	s := &Spare{tier: Namespaces, started: make(chan *helper, 1)}
-	if isolation == Landlock {
-		s.tier = Landlock
-	}
+	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1)}
 	go func() {
 		defer close(s.started)
-		if isolation != Sudo { // which is not to be called on a guess
-			h, _ := spawn(context.Background(), s.tier, roleInit) // New tries again, and reports
-			s.started <- h
+		if b, err := isolation.backend(); err == nil && b.Traits().Spare {
+			p, _ := b.Start(context.Background(), wire.RoleInit) // New tries again, and reports
+			s.started <- p
 		}
 	}()
 	return s
 }
 
-// take returns the helper, if it is of the tier and has not been taken.
-func (s *Spare) take(tier Isolation) *helper {
+// take returns the process, if it is of the tier and has not been taken.
+func (s *Spare) take(tier Isolation) *backend.Process {
 	if s == nil || s.tier != tier {
 		return nil
 	}
@@ -36,8 +38,8 @@ func (s *Spare) take(tier Isolation) *helper {
 
 // Close ends the processes, unless a sandbox has taken them over.
 func (s *Spare) Close() error {
-	if h := <-s.started; h != nil {
-		h.close()
+	if p := <-s.started; p != nil {
+		p.Close()
 	}
 	return nil
 }

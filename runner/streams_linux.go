@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/fumehood/fumehood/runner/internal/osutil"
 )
 
 // streams connects a command's standard streams to the caller's.
@@ -32,13 +34,13 @@ func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*stream
 			err = r.Chmod(0o666) // /dev/stderr opens the pipe anew, perhaps as another user
 		}
 		if err != nil {
-			closeAll(ends[0][0], ends[0][1], ends[1][0], ends[1][1], ends[2][0], ends[2][1])
+			osutil.CloseAll(ends[0][0], ends[0][1], ends[1][0], ends[1][1], ends[2][0], ends[2][1])
 			return nil, err
 		}
 	}
 	s := &streams{theirs: []*os.File{ends[0][0], ends[1][1], ends[2][1]}, input: ends[0][1], limit: limit, abort: abort}
 	if c.Stdout != nil && reflect.ValueOf(c.Stdout).Comparable() && c.Stdout == c.Stderr {
-		closeAll(s.theirs[2])
+		osutil.CloseAll(s.theirs[2])
 		s.theirs[2] = s.theirs[1] // one pipe keeps the order
 	}
 	go s.feed(c.Stdin)

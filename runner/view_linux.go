@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // system is what every sandbox sees of the host. Of /etc it names only what
@@ -23,15 +23,9 @@ var system = []string{
 	"/etc/terminfo", "/etc/fonts", "/etc/java-*", "/etc/python3*", "/etc/perl",
 }
 
-// A view is the part of the host that a sandbox sees.
-type view struct {
-	Mounts []Mount           // with real paths; an empty Source covers Target
-	Links  map[string]string // the symbolic links on the way to them
-}
-
 // viewBuilder works a view out.
 type viewBuilder struct {
-	view
+	wire.View
 	hidden []string
 	homes  []string // directories that are never shown whole
 	seen   map[string]bool
@@ -42,8 +36,8 @@ type viewBuilder struct {
 	searched  map[string]bool // for settings
 }
 
-func buildView(c Config) (view, error) {
-	b := &viewBuilder{view: view{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{}, tree: c.Workspace.config.Tree}
+func buildView(c Config) (wire.View, error) {
+	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{}, tree: c.Workspace.config.Tree}
 	b.hidden = realPaths(c.Hide)
 	b.homes = realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
 	for _, pattern := range system {
@@ -59,7 +53,7 @@ func buildView(c Config) (view, error) {
 	}
 	if c.ToolCache != "" {
 		if err := b.showToolCache(c.ToolCache); err != nil {
-			return view{}, err
+			return wire.View{}, err
 		}
 	}
 	for _, dir := range filepath.SplitList(c.Path) {
@@ -71,40 +65,42 @@ func buildView(c Config) (view, error) {
 	unnamed := len(b.Mounts)
 	for _, m := range c.Mounts {
 		if err := b.mount(m); err != nil {
-			return view{}, err
+			return wire.View{}, err
 		}
 	}
 	b.coverSettings(slices.Clone(b.Mounts[unnamed:]))
 	for _, m := range b.Mounts { // not over the covers that this adds
 		for _, path := range b.hidden {
-			if m.Source != "" && path != m.Source && within(path, m.Source) {
-				b.Mounts = append(b.Mounts, Mount{Target: filepath.Join(m.Target, path[len(m.Source):])})
+			if m.Source != "" && path != m.Source && osutil.Within(path, m.Source) {
+				b.Mounts = append(b.Mounts, wire.Mount{Target: filepath.Join(m.Target, path[len(m.Source):])})
 			}
 		}
 	}
-	return b.view, nil
+	return b.View, nil
 }
 
 // reach resolves a path that nobody named for showing. It gives up at a hidden
 // link without reading it: whoever wrote that would choose what is shown.
 func (b *viewBuilder) reach(path string) (resolved string, links map[string]string, ok bool) {
-	w := follow(path, func(step string) (string, error) {
-		if b.isHidden(step) && !within(b.toolCache, step) {
+	w := osutil.Follow(path, func(step string) (string, error) {
+		if b.isHidden(step) && !osutil.Within(b.toolCache, step) {
 			return "", fs.ErrPermission
 		}
 		target, err := os.Readlink(step)
-		if err == nil && within(step, b.tree) {
+		if err == nil && osutil.Within(step, b.tree) {
 			return "", fs.ErrPermission
 		}
 		return target, err
 	})
-	return w.end, w.links, filepath.IsAbs(path) && w.err == nil && !b.isHidden(w.end)
+	return w.End, w.Links, filepath.IsAbs(path) && w.Err == nil && !b.isHidden(w.End)
 }
 
 // isHidden makes an exception of the tool cache, which may lie in a hidden directory.
 func (b *viewBuilder) isHidden(path string) bool {
-	inCache := b.toolCache != "" && within(path, b.toolCache)
-	return slices.ContainsFunc(b.hidden, func(dir string) bool { return within(path, dir) && (!inCache || !within(b.toolCache, dir)) })
+	inCache := b.toolCache != "" && osutil.Within(path, b.toolCache)
+	return slices.ContainsFunc(b.hidden, func(dir string) bool {
+		return osutil.Within(path, dir) && (!inCache || !osutil.Within(b.toolCache, dir))
+	})
 }
 
 // show adds a host path, unless it is absent, hidden or visible already.
@@ -115,7 +111,7 @@ func (b *viewBuilder) show(path string) {
 	}
 	maps.Copy(b.Links, links)
 	if !b.visible(resolved) {
-		b.Mounts = append(b.Mounts, Mount{resolved, resolved})
+		b.Mounts = append(b.Mounts, wire.Mount{Source: resolved, Target: resolved})
 	}
 }
 
@@ -123,91 +119,26 @@ func (b *viewBuilder) show(path string) {
 func (b *viewBuilder) mount(m Mount) error {
 	resolved, links, err := resolve(m.Source)
 	if err != nil {
-		return fmt.Errorf("cannot show %s: %w", m.Source, cause(err))
+		return fmt.Errorf("cannot show %s: %w", m.Source, osutil.Cause(err))
 	}
 	if m.Target == "" {
 		m.Target = resolved
 		maps.Copy(b.Links, links)
 	}
-	if m.Target = filepath.Clean(m.Target); m.Target == "/" || withinAny(m.Target, []string{"/proc", "/dev"}) || slices.Contains([]string{"/tmp", "/etc", "/home"}, m.Target) {
+	if m.Target = filepath.Clean(m.Target); m.Target == "/" || osutil.WithinAny(m.Target, []string{"/proc", "/dev"}) || slices.Contains([]string{"/tmp", "/etc", "/home"}, m.Target) {
 		return fmt.Errorf("cannot show %s, since the sandbox has its own; name what is needed beneath it", m.Target)
 	}
-	b.Mounts = append(b.Mounts, Mount{resolved, m.Target})
+	b.Mounts = append(b.Mounts, wire.Mount{Source: resolved, Target: m.Target})
 	return nil
 }
 
 func (b *viewBuilder) visible(path string) bool {
-	return slices.ContainsFunc(b.Mounts, func(m Mount) bool { return m.Source != "" && within(path, m.Target) })
+	return slices.ContainsFunc(b.Mounts, func(m wire.Mount) bool { return m.Source != "" && osutil.Within(path, m.Target) })
 }
 
 // isHome reports whether dir is, or holds, a directory of everything.
 func (b *viewBuilder) isHome(dir string) bool {
-	return filepath.Dir(dir) == "/home" || slices.ContainsFunc(b.homes, func(home string) bool { return within(home, dir) })
-}
-
-// paths lists what Landlock must allow to give this view without mounts. It
-// cannot take away, so a directory with a cover in it is allowed piece by piece.
-func (v view) paths() ([]string, error) {
-	var paths, covers []string
-	for _, m := range v.Mounts {
-		if m.Source == "" {
-			covers = append(covers, m.Target)
-		} else if m.Source != m.Target {
-			return nil, fmt.Errorf("showing %s at another path needs mounts", m.Source)
-		}
-	}
-	var allow func(string)
-	allow = func(path string) {
-		if !slices.ContainsFunc(covers, func(cover string) bool { return cover != path && within(cover, path) }) {
-			paths = append(paths, path)
-			return
-		}
-		entries, _ := os.ReadDir(path)
-		for _, entry := range entries {
-			if child := filepath.Join(path, entry.Name()); entry.Type() != fs.ModeSymlink && !slices.Contains(covers, child) {
-				allow(child)
-			}
-		}
-	}
-	for _, m := range v.Mounts {
-		if m.Source != "" {
-			allow(m.Source)
-		}
-	}
-	return paths, nil
-}
-
-// A way is how a path resolves.
-type way struct {
-	end   string            // the real path, or with err the first that fails
-	rest  string            // what comes after that one
-	steps []string          // the real path of each component on the way
-	links map[string]string // those that are links, with their targets
-	err   error
-}
-
-// follow resolves an absolute path. For what is no link, readlink gives EINVAL.
-func follow(path string, readlink func(string) (string, error)) way {
-	const maxLinks = 40
-	w := way{end: "/", rest: path, links: map[string]string{}}
-	for hops := 0; w.rest != "" && w.err == nil; {
-		var name string
-		name, w.rest, _ = strings.Cut(w.rest, "/")
-		next := filepath.Join(w.end, name)
-		if next == w.end {
-			continue
-		}
-		w.steps = append(w.steps, next)
-		target, err := readlink(next)
-		if err != nil {
-			w.end, w.err = next, ignore(err, unix.EINVAL)
-		} else if hops++; hops > maxLinks {
-			w.end, w.err = next, unix.ELOOP
-		} else if w.links[next], w.rest = target, target+"/"+w.rest; filepath.IsAbs(target) {
-			w.end = "/"
-		}
-	}
-	return w
+	return filepath.Dir(dir) == "/home" || slices.ContainsFunc(b.homes, func(home string) bool { return osutil.Within(home, dir) })
 }
 
 // resolve returns the real path, and the links that lead there.
@@ -215,8 +146,8 @@ func resolve(path string) (resolved string, links map[string]string, err error) 
 	if !filepath.IsAbs(path) {
 		return "", nil, errors.New("the path is not absolute")
 	}
-	w := follow(path, os.Readlink)
-	return w.end, w.links, w.err
+	w := osutil.Follow(path, os.Readlink)
+	return w.End, w.Links, w.Err
 }
 
 func realPaths(paths []string) (resolved []string) {
@@ -226,13 +157,4 @@ func realPaths(paths []string) (resolved []string) {
 		}
 	}
 	return resolved
-}
-
-// within reports whether path is dir or lies beneath it. Both are clean.
-func within(path, dir string) bool {
-	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/' || dir == "/")
-}
-
-func withinAny(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
 }

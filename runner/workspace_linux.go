@@ -14,9 +14,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/fumehood/fumehood/runner/internal/backend"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/tree"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // Workspace is a tree that sandboxes work in, one after another or at once.
@@ -26,11 +30,12 @@ type Workspace struct {
 	links  func() ([]string, error) // of the tree
 
 	// These are nil without an overlay.
-	keeper   *helper
-	upperDir *os.File
-	layers   *layers
+	keeper        *backend.Process
+	layers        *tree.Layers
+	merged, upper *os.File
+	mounts, users *os.File // the keeper's namespaces
 
-	mu   sync.Mutex // guards the keeper's link too
+	mu   sync.Mutex
 	seen map[string]Violation
 }
 
@@ -41,9 +46,9 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 			return nil, fmt.Errorf("the writable glob %q is malformed", glob)
 		}
 	}
-	tree, err := filepath.Abs(config.Tree)
+	dir, err := filepath.Abs(config.Tree)
 	if err == nil {
-		config.Tree, err = filepath.EvalSymlinks(tree)
+		config.Tree, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
 		return nil, err
@@ -52,14 +57,16 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 		return nil, fmt.Errorf("a workspace cannot be shown at %q", config.Path)
 	}
 	w := &Workspace{config: config, seen: map[string]Violation{}}
-	w.links = sync.OnceValues(func() ([]string, error) { return findLinks(config.Tree, ".") })
-	switch {
+	w.links = sync.OnceValues(func() ([]string, error) { return tree.FindLinks(config.Tree, ".") })
+	switch tier, unknown := config.Isolation.backend(); {
 	case !config.Overlay:
 		w.root, err = os.OpenRoot(config.Tree)
-	case config.Isolation == Landlock:
-		err = errNeedsMounts("an overlay")
+	case unknown != nil:
+		err = unknown
+	case !tier.Traits().Mounts:
+		err = config.Isolation.errNeedsMounts("an overlay")
 	default:
-		w.keeper, err = withHelper(ctx, config.Isolation, roleOverlay, nil, w.mountOverlay)
+		w.keeper, err = config.Isolation.start(ctx, wire.RoleKeeper, nil, w.mountOverlay)
 	}
 	if err != nil {
 		return nil, err
@@ -67,30 +74,18 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 	return w, nil
 }
 
-func (w *Workspace) mountOverlay(keeper *helper) error {
-	ready, err := keeper.call(message{Kind: msgBuild, Overlay: &overlayPlan{w.config.Tree, w.config.Disk, keeper.owner}})
+func (w *Workspace) mountOverlay(keeper *backend.Process, _ Isolation) error {
+	ready, err := keeper.Call(wire.Message{Kind: wire.Build, Overlay: &wire.Overlay{Tree: w.config.Tree, Disk: w.config.Disk, Owner: keeper.Owner}})
 	if err != nil {
 		return err
 	}
-	merged := ready.files[0]
-	defer merged.Close()
-	w.upperDir = ready.files[1]
-	if w.layers, err = openLayers(w.config.Tree, merged, w.upperDir, w.config.Writable); err != nil {
+	files := ready.Files()
+	w.merged, w.upper, w.mounts, w.users = files[0], files[1], files[2], files[3]
+	if w.layers, err = tree.OpenLayers(w.config.Tree, w.merged, w.upper, w.config.Writable); err != nil {
 		return err
 	}
-	w.root = w.layers.merged
+	w.root = w.layers.Merged()
 	return nil
-}
-
-// mount returns a detached mount of the overlay, for one sandbox.
-func (w *Workspace) mount(readOnly bool) (*os.File, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	ready, err := w.keeper.call(message{Kind: msgMount, ReadOnly: readOnly})
-	if err != nil {
-		return nil, fmt.Errorf("mounting the overlay: %w", err)
-	}
-	return ready.files[0], nil
 }
 
 // Root returns the workspace as sandboxes see it, for reading.
@@ -103,20 +98,25 @@ func (w *Workspace) WriteFile(name string, data []byte, mode fs.FileMode) error 
 		return errors.New("the workspace is read-only")
 	}
 	name = path.Clean(name)
-	if err := w.checkWritable(name); err != nil {
+	links, err := w.links()
+	if err != nil {
 		return err
+	}
+	if v, forbidden := w.layers.CheckWrite(name, w.config.Path, links); forbidden {
+		return Violation(v)
 	}
 	for i, c := range name {
 		if c == '/' {
-			if err := w.root.Mkdir(name[:i], 0o755); !errors.Is(err, fs.ErrExist) {
-				if err := cmp.Or(err, w.giveAway(name[:i], 0o755)); err != nil {
-					return err
-				}
+			if err = w.root.Mkdir(name[:i], 0o755); err == nil {
+				err = w.giveAway(name[:i], 0o755)
+			}
+			if err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
 			}
 		}
 	}
 	temp := path.Join(path.Dir(name), "."+rand.Text())
-	err := w.root.WriteFile(temp, data, mode)
+	err = w.root.WriteFile(temp, data, mode)
 	if err == nil {
 		err = w.giveAway(temp, mode)
 	}
@@ -129,27 +129,10 @@ func (w *Workspace) WriteFile(name string, data []byte, mode fs.FileMode) error 
 	return err
 }
 
-// checkWritable refuses a write that would change the tree's file name, or one of its links.
-func (w *Workspace) checkWritable(name string) error {
-	if w.layers.protects(name) {
-		return Violation{Path: name}
-	}
-	links, err := w.links()
-	if err != nil {
-		return err
-	}
-	noLink := func(string) (string, error) { return "", syscall.EINVAL }
-	_, absent := w.layers.lower.Lstat(name)
-	if v, ok := newAliases(w.config.Path, w.layers.lower, links, w.config.Writable, noLink).changedWith(name, absent != nil); ok {
-		return v
-	}
-	return nil
-}
-
 // giveAway makes a new file what it would be had a command made it.
 func (w *Workspace) giveAway(name string, mode fs.FileMode) error {
 	err := w.root.Chmod(name, mode)
-	if o := w.keeper.owner; err == nil && o.Switch {
+	if o := w.keeper.Owner; err == nil && o.Switch {
 		err = w.root.Lchown(name, o.UID, o.GID)
 	}
 	return err
@@ -160,21 +143,26 @@ func (w *Workspace) Changes() ([]Change, error) {
 	if w.keeper == nil {
 		return nil, nil
 	}
-	return w.layers.changes(true)
+	found, err := w.layers.Changes(true)
+	var changes []Change
+	for _, c := range found {
+		changes = append(changes, Change{c.Path, ChangeKind(c.Kind), c.Mode})
+	}
+	return changes, err
 }
 
 // violations lists the forbidden changes so far, sorted by path.
 func (w *Workspace) violations() (_ []Violation, err error) {
-	var changes []Change
+	var found []wire.Violation
 	if w.keeper != nil {
-		changes, err = w.layers.changes(false)
+		found, err = w.layers.Violations()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	all := maps.Clone(w.seen)
-	for _, change := range changes {
-		if v, forbidden := w.layers.judge(change); forbidden && all[v.Path].Path == "" {
-			all[v.Path] = v
+	for _, v := range found {
+		if all[v.Path].Path == "" {
+			all[v.Path] = Violation(v)
 		}
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b Violation) int { return strings.Compare(a.Path, b.Path) }), err
@@ -194,9 +182,9 @@ func (w *Workspace) remember(v Violation) bool {
 // Close discards the workspace's changes.
 func (w *Workspace) Close() error {
 	if w.keeper != nil {
-		w.keeper.close()
-		closeAll(w.upperDir)
-		w.layers.close()
+		w.keeper.Close()
+		osutil.CloseAll(w.merged, w.upper, w.mounts, w.users)
+		w.layers.Close()
 	}
 	return w.root.Close()
 }

@@ -2,6 +2,7 @@
 package bpf
 
 import (
+	"runtime"
 	"slices"
 	"unsafe"
 
@@ -21,8 +22,12 @@ func load(offset uint32) Program {
 // Number loads the system call's number.
 func Number() Program { return load(0) }
 
-// Arch loads the architecture by whose numbering the call was made.
-func Arch() Program { return load(4) }
+// NativeNumber is Number, but kills a process that calls by the numbering of
+// another architecture.
+func NativeNumber() Program {
+	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
+	return Seq(load(4), Unless(native, Return(unix.SECCOMP_RET_KILL_PROCESS)), Number())
+}
 
 // Arg loads the low half of an argument, which is all that the kernel reads of an int.
 func Arg(i int) Program { return load(16 + 8*uint32(i)) }
@@ -50,6 +55,9 @@ func When(then Program, values ...uint32) Program {
 	tests[len(tests)-1].Jf = jump(len(then))
 	return Seq(tests, then)
 }
+
+// Allow lets the call through if the loaded word is one of values.
+func Allow(values ...uint32) Program { return When(Return(unix.SECCOMP_RET_ALLOW), values...) }
 
 // Unless runs then, which must return, if the loaded word is not value.
 func Unless(value uint32, then Program) Program {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/proc"
 )
 
 var (
@@ -104,20 +106,7 @@ func (c *call) addFD(fd int, flag uint32, at int, closeOnExec bool) error {
 	}
 	// The kernel counts the call as answered even if a signal interrupts this
 	// request, and the caller would then take 0 for its descriptor.
-	return withoutSignals(func() error { return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request) })
-}
-
-func withoutSignals(f func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var all, before unix.Sigset_t
-	for i := range all.Val {
-		all.Val[i] = ^all.Val[i]
-	}
-	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &before); err != nil {
-		return err
-	}
-	return errors.Join(f(), unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil))
+	return osutil.WithoutSignals(func() error { return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &request) })
 }
 
 // waiting fails unless the caller still waits. It follows every look at the
@@ -129,20 +118,12 @@ func (c *call) waiting() error {
 // int returns argument i as the kernel reads a C int.
 func (c *call) int(i int) int { return int(int32(c.Args[i])) }
 
-func (c *call) procPath(name string) string { return fmt.Sprintf("/proc/%d/%s", c.TID, name) }
-
-func (c *call) fdPath(fd int) string { return fmt.Sprintf("/proc/%d/fd/%d", c.TID, fd) }
+func (c *call) fdPath(fd int) string { return proc.Path(int(c.TID), fmt.Sprint("fd/", fd)) }
 
 // read copies size bytes of the caller's memory.
 func (c *call) read(address uint64, size int) ([]byte, error) {
-	data := make([]byte, size)
-	local := unix.Iovec{Base: &data[0]}
-	local.SetLen(size)
-	n, err := unix.ProcessVMReadv(int(c.TID), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
-	if err != nil {
-		return nil, err
-	}
-	if n != size {
+	data := proc.Memory(int(c.TID), address, size)
+	if len(data) != size {
 		return nil, unix.EFAULT
 	}
 	return data, c.waiting()

@@ -2,7 +2,6 @@ package mediator
 
 import (
 	"errors"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,13 +37,13 @@ func (m *mediator) route(c *call) (*socket, unix.Sockaddr, error) {
 	}
 	var server *socket
 	switch {
-	case s.family == unix.AF_INET && !wanted.local():
-		m.refuse(c, "connect", wanted.String())
+	case s.family == unix.AF_INET && !wanted.ip.Local():
+		m.Refused(int(c.TID), wanted.ip)
 		return nil, nil, unix.ENETUNREACH
-	case s.family == unix.AF_INET && slices.Contains(m.Ports, int(wanted.ip.Port())):
-		return s, loopback(wanted.ip.Port()), nil
+	case s.family == unix.AF_INET && m.Port != 0 && m.Port == int(wanted.ip.Port):
+		return s, loopback(wanted.ip.Port), nil
 	case s.family == unix.AF_INET:
-		server = m.sockets.ports[wanted.ip.Port()]
+		server = m.sockets.ports[wanted.ip.Port]
 	case wanted.abstract():
 		server = m.sockets.names[wanted.name]
 	default:

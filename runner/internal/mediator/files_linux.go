@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/proc"
 )
 
 // A handle is an O_PATH descriptor. We act outside Landlock, so a check is
@@ -31,7 +33,7 @@ func inodeAt(path string) (inode, error) {
 func (c *call) openFD(fd int) (handle, error) {
 	path := c.fdPath(fd)
 	if fd == unix.AT_FDCWD {
-		path = c.procPath("cwd")
+		path = proc.Path(int(c.TID), "cwd")
 	}
 	h, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {

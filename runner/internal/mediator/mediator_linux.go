@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // maxPending bounds the calls in progress; each may block one of our threads.
@@ -12,20 +14,19 @@ const maxPending = 256
 
 // Config says what a sandbox may do.
 type Config struct {
-	Ports    []int    // ports of 127.0.0.1 that it may connect to
+	Port     int      // of 127.0.0.1, that it may connect to, or 0
 	Listen   bool     // whether it may run servers of its own
 	Writable []string // directories, free of links, whose contents' metadata it may change
 
-	// Refused is told of each attempt to reach beyond the sandbox. It may be
+	// Refused is told of each attempt to connect beyond loopback. It may be
 	// called from several goroutines at once.
-	Refused func(Refusal)
+	Refused func(tid int, to wire.Address)
 }
 
-// A Refusal is a call that aimed beyond the sandbox.
-type Refusal struct {
-	PID     int
-	Syscall string
-	Target  string // an address
+// Calls are the system calls that [Serve] makes, besides those of a tracer.
+var Calls = []uint32{
+	unix.SYS_SOCKET, unix.SYS_BIND, unix.SYS_LISTEN, unix.SYS_CONNECT, unix.SYS_ACCEPT4, unix.SYS_GETSOCKNAME, unix.SYS_GETSOCKOPT, unix.SYS_PPOLL,
+	unix.SYS_OPENAT2, unix.SYS_FCHMODAT, unix.SYS_UTIMENSAT, unix.SYS_MKNODAT, unix.SYS_PIDFD_OPEN, unix.SYS_PIDFD_SEND_SIGNAL, unix.SYS_GETPGID,
 }
 
 type mediator struct {
@@ -86,10 +87,4 @@ func (m *mediator) handle(c *call) error {
 		return schedule(c.int(arg))
 	}
 	return m.changeMetadata(c)
-}
-
-func (m *mediator) refuse(c *call, syscall, target string) {
-	if caller, err := inspect(int(c.TID)); err == nil && m.Refused != nil {
-		m.Refused(Refusal{PID: caller.pid, Syscall: syscall, Target: target})
-	}
 }

@@ -2,43 +2,17 @@ package mediator
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/proc"
 )
-
-// A task is what /proc says about a thread.
-type task struct {
-	pid    int // of its process
-	tracer int
-	zombie bool
-}
-
-func inspect(tid int) (task, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", tid))
-	if err != nil {
-		return task{}, unix.ESRCH
-	}
-	var t task
-	for line := range strings.Lines(string(status)) { // the kernel escapes line breaks in a task's name
-		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ":\t"); key {
-		case "Tgid":
-			t.pid, _ = strconv.Atoi(value)
-		case "TracerPid":
-			t.tracer, _ = strconv.Atoi(value)
-		case "State":
-			t.zombie = strings.HasPrefix(value, "Z")
-		}
-	}
-	return t, nil
-}
 
 // inside reports whether the task is in the sandbox: whether one of our
 // threads traces it.
-func (t task) inside() bool { return t.tracer != 0 && unix.Tgkill(os.Getpid(), t.tracer, 0) == nil }
+func inside(t proc.Task) bool { return t.Tracer != 0 && unix.Tgkill(os.Getpid(), t.Tracer, 0) == nil }
 
 // processes lists the sandbox's processes.
 func processes() []int {
@@ -46,7 +20,7 @@ func processes() []int {
 	var pids []int
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if t, err := inspect(pid); err == nil && t.inside() {
+			if t, err := proc.Status(pid); err == nil && inside(t) {
 				pids = append(pids, pid)
 			}
 		}
@@ -92,13 +66,13 @@ func signalProcess(pid int, signal unix.Signal) error {
 		return unix.ESRCH
 	}
 	defer unix.Close(pidfd)
-	t, err := inspect(pid)
+	t, err := proc.Status(pid)
 	switch {
 	case err != nil:
 		return err
-	case t.inside():
+	case inside(t):
 		return unix.PidfdSendSignal(pidfd, signal, nil, 0)
-	case t.zombie: // no longer traced, and past receiving anything
+	case t.Zombie: // no longer traced, and past receiving anything
 		return nil
 	}
 	return unix.EPERM
@@ -109,11 +83,11 @@ func killThread(c *call, tid, signal int) error {
 	if tid == int(c.TID) && c.Number == unix.SYS_TKILL {
 		return errContinue
 	}
-	caller, err := inspect(int(c.TID))
+	caller, err := proc.Status(int(c.TID))
 	if err != nil || c.waiting() != nil {
 		return unix.ESRCH
 	}
-	if err := unix.Tgkill(caller.pid, tid, unix.Signal(signal)); !errors.Is(err, unix.ESRCH) {
+	if err := unix.Tgkill(caller.PID, tid, unix.Signal(signal)); !errors.Is(err, unix.ESRCH) {
 		return err
 	}
 	return unix.EPERM
@@ -133,11 +107,11 @@ func schedulingCalls() map[uint32]int {
 // pidfd, so a task that ends just now and whose id is reused at once could
 // leave an outsider reniced; nothing worse.
 func schedule(tid int) error {
-	t, err := inspect(tid)
+	t, err := proc.Status(tid)
 	if err != nil {
 		return err
 	}
-	if !t.inside() {
+	if !inside(t) {
 		return unix.EPERM
 	}
 	return errContinue

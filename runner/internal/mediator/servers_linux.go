@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/netip"
-	"os"
 	"path"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/proc"
 )
 
 func (m *mediator) bind(c *call) error {
@@ -37,7 +37,7 @@ func (m *mediator) listen(c *call) error {
 		if s.family != unix.AF_INET {
 			return unix.EINVAL
 		}
-		if err := m.makeServer(c, s, address{ip: netip.AddrPortFrom(netip.IPv4Unspecified(), 0)}); err != nil {
+		if err := m.makeServer(c, s, address{}); err != nil {
 			return err
 		}
 	}
@@ -48,7 +48,6 @@ func (m *mediator) makeServer(c *call, s *socket, wanted address) error {
 	t := &m.sockets
 	switch {
 	case !m.Listen:
-		m.refuse(c, "bind", wanted.String())
 		return unix.EACCES
 	case s.unused == nil:
 		return unix.EINVAL
@@ -56,10 +55,10 @@ func (m *mediator) makeServer(c *call, s *socket, wanted address) error {
 		return unix.ENOBUFS
 	case s.family == unix.AF_UNIX:
 		return m.bindUnix(c, s, wanted)
-	case !wanted.local():
+	case !wanted.ip.Local():
 		return unix.EADDRNOTAVAIL
 	}
-	port := wanted.ip.Port()
+	port := wanted.ip.Port
 	if earlier := t.ports[port]; earlier != nil {
 		if !earlier.abandoned() {
 			return unix.EADDRINUSE
@@ -123,7 +122,7 @@ func handBack(c *call, server *socket) error {
 }
 
 func (c *call) openFlags(fd int) (flags int, err error) {
-	info, err := os.ReadFile(c.procPath(fmt.Sprint("fdinfo/", fd)))
+	info, err := proc.Read(int(c.TID), fmt.Sprint("fdinfo/", fd))
 	if err == nil {
 		_, rest, _ := strings.Cut(string(info), "flags:")
 		_, err = fmt.Sscanf(rest, "%o", &flags)

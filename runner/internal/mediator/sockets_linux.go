@@ -3,13 +3,15 @@ package mediator
 import (
 	"container/list"
 	"encoding/binary"
-	"fmt"
-	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/proc"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // We cannot see the sandbox close a socket, so what we keep is bounded.
@@ -101,13 +103,10 @@ func (s *socket) abandoned() bool {
 		return false
 	}
 	for _, pid := range processes() {
-		dir := fmt.Sprintf("/proc/%d/fd/", pid)
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if holds(dir + entry.Name()) {
-				s.seenAt = dir + entry.Name()
-				return false
-			}
+		paths, _ := proc.Descriptors(pid)
+		if i := slices.IndexFunc(paths, holds); i >= 0 {
+			s.seenAt = paths[i]
+			return false
 		}
 	}
 	return true
@@ -154,23 +153,11 @@ func (m *mediator) socket(c *call) error {
 
 // An address is our copy of a socket address: ip or else name is set.
 type address struct {
-	ip   netip.AddrPort
+	ip   wire.Address
 	name string // a path, or NUL and an abstract name
 }
 
 func (a address) abstract() bool { return a.name != "" && a.name[0] == 0 }
-
-func (a address) String() string {
-	switch {
-	case a.ip.IsValid():
-		return a.ip.String()
-	case a.abstract():
-		return "@" + a.name[1:]
-	}
-	return a.name
-}
-
-func (a address) local() bool { return a.ip.Addr().IsLoopback() || a.ip.Addr().IsUnspecified() }
 
 // address copies the address that bind or connect was given.
 func (c *call) address(family int) (address, error) {
@@ -187,7 +174,8 @@ func (c *call) address(family int) (address, error) {
 		return address{}, unix.EAFNOSUPPORT
 	}
 	if family == unix.AF_INET {
-		return address{ip: netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[4:8])), binary.BigEndian.Uint16(raw[2:]))}, nil
+		ip, _ := wire.ParseAddress(raw)
+		return address{ip: ip}, nil
 	}
 	a := address{name: string(raw[2:])}
 	if !a.abstract() {

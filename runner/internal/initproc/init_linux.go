@@ -1,0 +1,223 @@
+// Package initproc is a sandbox's first process. It builds the sandbox, gives up
+// its rights, traces all that runs there, and takes that along when it ends.
+package initproc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/backend"
+	"github.com/fumehood/fumehood/runner/internal/gate"
+	"github.com/fumehood/fumehood/runner/internal/limits"
+	"github.com/fumehood/fumehood/runner/internal/mount"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/rights"
+	"github.com/fumehood/fumehood/runner/internal/tree"
+	"github.com/fumehood/fumehood/runner/internal/wire"
+)
+
+type initProcess struct {
+	*wire.Plan
+	caller, stage *wire.Conn
+	stagePID      int
+	tracer        *tracer
+	meter         *limits.Meter
+	guard         *tree.Guard
+}
+
+// Run builds a sandbox in the tier that its plan names, and runs it.
+func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
+	in := &initProcess{caller: caller}
+	// The stage starts up while the root is built.
+	if err := errors.Join(protectSelf(), in.startStage()); err != nil {
+		return err
+	}
+	build, err := caller.Expect(wire.Build)
+	if err != nil {
+		return err
+	}
+	in.Plan = build.Plan
+	defer in.cleanUpIfOrphaned()
+	handOver, err := in.build(tiers[in.Tier], build.Files())
+	if err != nil {
+		return err
+	}
+	if err := caller.Send(wire.Message{Kind: wire.Ready}, handOver...); err != nil {
+		return err
+	}
+	osutil.CloseAll(handOver...)
+	return in.run()
+}
+
+// protectSelf keeps the command, which may have our uid, from reading or ending us.
+func protectSelf() error {
+	// Caught, not ignored, since the command would inherit that.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+	// The kernel spares a PID 1 the signals that it has no handler for. Go's would
+	// take a queued one for a crash, and would run for every stop of every tracee.
+	var defaultAction [4]uint64
+	for _, sig := range []unix.Signal{unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT, unix.SIGCHLD} {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
+	}
+	unix.Umask(0o022)
+	// The caller may have inherited descriptors that it knows nothing of.
+	return errors.Join(unix.CloseRange(3, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC),
+		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+func (in *initProcess) startStage() error {
+	l, theirs, err := wire.Pair()
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
+	in.stage = l
+	in.stagePID, err = syscall.ForkExec("/proc/self/exe", []string{"fumehood", wire.RoleStage}, &syscall.ProcAttr{
+		Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: []uintptr{0, 1, 2, theirs.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	return os.NewSyscallError("starting the second process", err)
+}
+
+// build returns the listener and the outbox, as far as the plan asks for them.
+func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver []*os.File, err error) {
+	site := &backend.Site{Plan: in.Plan, Meter: &limits.Meter{Plan: in.Plan}, StageLoaded: func() error {
+		_, err := in.stage.Expect(wire.Ready)
+		return err
+	}}
+	var layers *tree.Layers
+	if in.meter = site.Meter; in.Overlay {
+		if layers, err = in.openOverlay(site, overlay); err != nil {
+			return nil, err
+		}
+	}
+	built, err := tier.Build(site)
+	if err != nil {
+		return nil, err
+	}
+	handOver, port, err := in.openListenerAndOutbox()
+	if err != nil {
+		return nil, err
+	}
+	if in.tracer, err = trace(in.stagePID, in.caller, in.Limits.Processes); err != nil {
+		return nil, err
+	}
+	_ = in.stage.Send(wire.Message{Kind: wire.Build, Confinement: &built.Confinement}) // its answer says why not
+	if err := rights.Keep(in.Owner, tracingCapabilities, tracingCalls(), built.Calls); err != nil {
+		return nil, err
+	}
+	if in.guard, err = tree.NewGuard(in.Plan, layers); err != nil {
+		return nil, err
+	}
+	ready, err := in.stage.Expect(wire.Ready)
+	if err == nil && built.Serve != nil {
+		go func() {
+			report := func(tid int, to wire.Address) { in.tracer.reportAttempt(tid, wire.Attempt{Address: to}) }
+			if err := built.Serve(ready.Files()[0], port, report); err != nil {
+				in.tracer.fail(err)
+			}
+		}()
+	}
+	return handOver, err
+}
+
+// openOverlay takes the upper layer, and either a mount of the overlay or the
+// merged view with the namespace to borrow one from.
+func (in *initProcess) openOverlay(site *backend.Site, files []*os.File) (_ *tree.Layers, err error) {
+	if site.Overlay = files[1]; len(files) > 2 {
+		defer osutil.CloseAll(files[1:]...)
+		if site.Overlay, err = mount.Borrow(nil, files[2], files[1], in.ReadOnly); err != nil {
+			return nil, err
+		}
+	}
+	in.meter.Disks = append(in.meter.Disks, files[0])
+	return tree.OpenLayers(in.Tree, site.Overlay, files[0], in.Writable)
+}
+
+func (in *initProcess) openListenerAndOutbox() (files []*os.File, port int, err error) {
+	if in.Listen {
+		listener, address, err := osutil.Listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+		if err != nil {
+			return nil, 0, err
+		}
+		files, port = append(files, listener), address.(*unix.SockaddrInet4).Port
+	}
+	if in.OutboxSize > 0 {
+		outbox, err := os.Open(in.Paths.Outbox)
+		return append(files, outbox), port, err
+	}
+	return files, port, nil
+}
+
+// run starts the command, and serves the caller until every process is dead.
+func (in *initProcess) run() error {
+	go func() {
+		for {
+			m, err := in.caller.Receive()
+			if err != nil {
+				in.tracer.fail(err)
+				return
+			}
+			switch m.Kind {
+			case wire.Start:
+				in.tracer.gate.Store(gate.New(in.Plan, m.Command, in.guard))
+				go in.watchLinks()
+				go in.watchLimits()
+				if err := in.stage.Send(m, m.Files()...); err != nil {
+					in.tracer.fail(err)
+				}
+				osutil.CloseAll(m.Files()...)
+			case wire.Signal:
+				_ = unix.Kill(-in.stagePID, m.Signal)
+			case wire.Stop:
+				in.tracer.stop("")
+			case wire.Answer:
+				// The tracer takes none while it holds no process, and we must go on reading.
+				go func() { in.tracer.answers <- answer{m.ID, m.Yes} }()
+			}
+		}
+	}()
+	result, err := in.tracer.wait()
+	if _, stageErr := in.stage.Receive(); err == nil && !errors.Is(stageErr, wire.ErrClosed) {
+		err = stageErr
+	}
+	if err != nil {
+		return err
+	}
+	violations, err := in.guard.ChangedLinks()
+	if err != nil {
+		return fmt.Errorf("checking the tree's links: %w", err)
+	}
+	for _, v := range violations {
+		in.tracer.report(wire.Event{Violation: &v})
+	}
+	if result.Limit == "" {
+		result.Limit = in.meter.Storage()
+	}
+	return in.caller.Send(wire.Message{Kind: wire.Done, Result: result})
+}
+
+func (in *initProcess) watchLinks() {
+	if found := in.guard.Watch(); len(found) > 0 {
+		in.tracer.report(wire.Event{Violation: &found[0]})
+		in.tracer.stop("")
+	}
+}
+
+func (in *initProcess) watchLimits() {
+	if limit := in.meter.Watch(in.tracer.pids); limit != "" {
+		in.tracer.stop(limit)
+	}
+}
+
+// cleanUpIfOrphaned removes what the caller would have, had it lived.
+func (in *initProcess) cleanUpIfOrphaned() {
+	if in.tracer != nil && errors.Is(in.tracer.failure(), wire.ErrClosed) {
+		_ = osutil.RemoveTree(in.State)
+	}
+}
