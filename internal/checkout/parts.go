@@ -25,12 +25,12 @@ type Line struct {
 
 // AddedLines reads the lines that the change adds to f, one of its files.
 func (c *Change) AddedLines(f ChangedFile) (added []Line, err error) {
-	var part bytes.Buffer
-	if err := c.copyPart(&part, f); err != nil {
+	part, err := c.Part(f)
+	if err != nil {
 		return nil, err
 	}
 	next := -1 // in a header
-	for line := range strings.Lines(part.String()) {
+	for line := range strings.Lines(part) {
 		switch {
 		case strings.HasPrefix(line, partStart):
 			next = -1
@@ -45,6 +45,13 @@ func (c *Change) AddedLines(f ChangedFile) (added []Line, err error) {
 		}
 	}
 	return added, nil
+}
+
+// Part reads the diff of f, one of the change's files, with its header.
+func (c *Change) Part(f ChangedFile) (string, error) {
+	var part strings.Builder
+	err := c.copyPart(&part, f)
+	return part.String(), err
 }
 
 func (c *Change) copyPart(dst io.Writer, f ChangedFile) error {
