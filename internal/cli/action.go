@@ -10,6 +10,8 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/job"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/session"
 	"github.com/fumehood/fumehood/internal/policy"
 )
 
@@ -31,8 +33,8 @@ func (a *app) actionCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request := a.request(given)
-			request.Secrets = job.GitHubSecrets(actionInput("github-token"), actionInput("app-id"), actionInput("app-private-key"))
+			request := plan.Request{Settings: given}
+			request.Given = plan.GitHubSecrets(actionInput("github-token"), actionInput("app-id"), actionInput("app-private-key"))
 			if len(logs) > 0 {
 				return a.redactForAction(cmd.Context(), request, logs)
 			}
@@ -41,17 +43,17 @@ func (a *app) actionCommand() *cobra.Command {
 			}
 			request.APIKey = actionInput("api-key")
 			if saved != "" {
-				return exitWith(job.Publish(cmd.Context(), request, saved))
+				return exitWith(job.Publish(cmd.Context(), a.output(), request, saved))
 			}
 			if script != "" {
-				request.Command = job.Bash("-c", script)
+				request.Command = session.Bash("-c", script)
 			}
-			return exitWith(job.Run(cmd.Context(), request))
+			return exitWith(job.Run(cmd.Context(), a.output(), request))
 		},
 	}
 }
 
-func (a *app) redactForAction(ctx context.Context, request job.Request, paths []string) error {
+func (a *app) redactForAction(ctx context.Context, request plan.Request, paths []string) error {
 	out := actionInput("out")
 	if out == "" {
 		return errors.New("redact needs the input out: the directory for the redacted copies")
@@ -59,7 +61,7 @@ func (a *app) redactForAction(ctx context.Context, request job.Request, paths []
 	if actionInput("policy") != "" {
 		return errors.New("redact reads no policy file; give secret-env and rules as inputs, and leave policy out")
 	}
-	b, err := job.LearnSecrets(ctx, request)
+	b, err := job.LearnSecrets(ctx, a.output(), request)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fumehood/fumehood/internal/job"
+	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/textfile"
 )
@@ -46,9 +47,8 @@ The exit status is the command's own, or: 123 blocked by the policy or a secret,
 		if err != nil {
 			return err
 		}
-		request := a.request(given)
-		request.Command, request.Stdin = args, input()
-		return exitWith(job.Run(cmd.Context(), request))
+		request := plan.Request{Mode: plan.Review, Settings: given, Command: args, Stdin: input()}
+		return exitWith(job.Run(cmd.Context(), a.output(), request))
 	}
 	return cmd
 }
@@ -78,9 +78,8 @@ names. The step's outputs and summary are passed on, redacted.`,
 			if err != nil {
 				return fmt.Errorf("reading the script: %w", err)
 			}
-			request := a.request(given)
-			request.Step, request.Stdin = &job.Step{Script: script}, input()
-			return exitWith(job.Run(cmd.Context(), request))
+			request := plan.Request{Mode: plan.Step, Settings: given, Script: script, Stdin: input()}
+			return exitWith(job.Run(cmd.Context(), a.output(), request))
 		},
 	})
 }
@@ -99,7 +98,7 @@ trusted: the review is checked again, and the pull request is the event's.`,
 		if err != nil {
 			return err
 		}
-		return exitWith(job.Publish(cmd.Context(), a.request(given), args[0]))
+		return exitWith(job.Publish(cmd.Context(), a.output(), plan.Request{Settings: given}, args[0]))
 	}
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fumehood/fumehood/internal/job"
+	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/trust"
 )
@@ -46,9 +47,7 @@ func addSettings(cmd *cobra.Command, names ...string) func() (policy.Layer, erro
 	return func() (policy.Layer, error) { return policy.FromFlags(values) }
 }
 
-func (a *app) request(settings policy.Layer) job.Request {
-	return job.Request{Settings: settings, Log: a.log, Redactor: a.redactor()}
-}
+func (a *app) output() job.Output { return job.Output{Log: a.log, Redactor: a.redactor()} }
 
 // addSecretSettings gives cmd the flags that say what else is a secret. The
 // result passes them on to the redactor.
@@ -59,6 +58,6 @@ func (a *app) addSecretSettings(cmd *cobra.Command) (learn func() (*trust.Bounda
 		if err != nil {
 			return nil, err
 		}
-		return job.LearnSecrets(cmd.Context(), a.request(given))
+		return job.LearnSecrets(cmd.Context(), a.output(), plan.Request{Settings: given})
 	}
 }

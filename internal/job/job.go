@@ -1,138 +1,138 @@
-// Package job is one run, from the policy to the comment.
+// Package job is one run, from the policy to the comment:
 //
-// This process is the supervisor: it holds the credentials and never executes
+//	plan.Plan -> subject.Subject -> session.Left -> draft -> outcome
+//
+// Each step takes what the earlier ones returned, and changes none of it. This
+// process is the supervisor: it holds the credentials and never executes
 // anything of the checkout's. Whatever goes wrong, a run ends in finish, which
 // says so in the log, the summary, the outputs and on the pull request.
 package job
 
 import (
 	"context"
-	"io"
-	"sync"
-	"time"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
-	"github.com/fumehood/fumehood/internal/inspect"
-	"github.com/fumehood/fumehood/internal/outbox"
-	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/internal/job/session"
+	"github.com/fumehood/fumehood/internal/job/subject"
 	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/redact"
 )
 
-// Request is what a command asks for.
-type Request struct {
-	Settings policy.Layer
-	Command  []string  // empty for an agent preset or a Step
-	Stdin    io.Reader // of Command
-	Step     *Step
-
-	// Secrets stand in for variables of the environment, and APIKey for the
-	// provider's. The Action's inputs come this way.
-	Secrets map[string]string
-	APIKey  string
-
+// Output is where a job speaks.
+type Output struct {
 	Log      *actions.Log
 	Redactor *redact.Redactor
 }
 
-// Run reviews a checkout, and returns the exit status.
-func Run(ctx context.Context, request Request) int {
-	j := newJob(request)
-	return j.do(ctx,
-		j.loadPolicy,
-		j.learnSecrets,
-		j.openResult,
-		j.findPullRequest,
-		j.takeSnapshot,
-		j.buildSandbox,
-		j.openBroker,
-		j.runAgent, // after this, nothing of the pull request's is alive
-		j.checkOutbox,
-		j.publish,
-	)
+// Run reviews a checkout or runs a wrapped step, and returns the exit status.
+func Run(ctx context.Context, out Output, request plan.Request) int {
+	return supervise(ctx, out, request, run)
+}
+
+func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination) (outcome, error) {
+	task, err := p.Task()
+	if err != nil {
+		return outcome{}, err
+	}
+	if err := rec.Open(p.Policy, p.Boundary); err != nil {
+		return outcome{}, err
+	}
+	pull, err := to.admit(ctx)
+	if err = stopped(ctx, err); err != nil {
+		return outcome{}, err
+	}
+	subject, err := subject.Take(ctx, rec, p, pull)
+	if err = stopped(ctx, err); err != nil {
+		return outcome{}, err
+	}
+	left, err := session.Run(ctx, rec, p, task, subject) // after this, nothing of the pull request's is alive
+	if err = stopped(ctx, err); err != nil {
+		return outcome{}, err
+	}
+	draft, err := checkOutbox(ctx, rec, p, task, subject, left)
+	if err = stopped(ctx, err); err != nil {
+		return outcome{}, err
+	}
+	return to.post(ctx, draft)
 }
 
 // Publish posts the review in an earlier run's result directory, and returns
 // the exit status.
-func Publish(ctx context.Context, request Request, dir string) int {
-	j := newJob(request)
-	j.savedIn = dir
-	return j.do(ctx,
-		j.loadPolicy,
-		j.learnSecrets,
-		j.findPullRequest,
-		j.checkSaved,
-		j.publish,
-	)
+func Publish(ctx context.Context, out Output, request plan.Request, dir string) int {
+	request.Mode = plan.Publish
+	return supervise(ctx, out, request, func(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination) (outcome, error) {
+		saved := p.Boundary.Locate(dir)
+		if err := saved.CheckUncommitted(); err != nil {
+			return outcome{}, err
+		}
+		pull, err := to.admit(ctx)
+		if err != nil {
+			return outcome{}, err
+		}
+		draft, err := checkSaved(ctx, rec, p, pull, saved.String())
+		if err = stopped(ctx, err); err != nil {
+			return outcome{}, err
+		}
+		return to.post(ctx, draft)
+	})
 }
 
-// LearnSecrets tells the request's Redactor of the secrets and rules that a run
-// would know, for a command that only redacts. It returns the boundary that the
+// LearnSecrets tells out's Redactor of the secrets and rules that a run would
+// know, for a command that only redacts. It returns the boundary that the
 // command's own paths are to be held to.
-func LearnSecrets(ctx context.Context, request Request) (*trust.Boundary, error) {
-	j := newJob(request)
-	defer j.release(ctx)
-	j.learnGivenSecrets()
-	if err := j.previewPolicy(ctx, true); err != nil {
+func LearnSecrets(ctx context.Context, out Output, request plan.Request) (*trust.Boundary, error) {
+	request.Mode = plan.Redact
+	ctx, rec := record.New(ctx, out.Log, out.Redactor)
+	defer rec.CleanUp()
+	f := plan.NewForge(rec, request)
+	defer f.Revoke(ctx)
+	p, err := plan.Make(ctx, rec, f, request)
+	if err != nil {
 		return nil, err
 	}
-	_ = j.learnCheckoutSecrets(j.boundary.Dir) // only a guess at the checkout, so its faults are no error
-	return j.boundary, j.learnSecrets(ctx)
+	return p.Boundary, nil
 }
 
-// job is the state of a run. Each part is filled in by the step in its file.
-type job struct {
-	Request
-	policy   *policy.Policy
-	ceiling  policy.Layer
-	boundary *trust.Boundary
-	connection
-	source
-	subject
-	result
-	confinement
-	parser  *inspect.Child
-	review  *outbox.Review
-	savedIn string // the result directory that is to be published
+// steps is what follows the plan.
+type steps func(context.Context, *record.Record, *plan.Plan, *destination) (outcome, error)
 
-	abort     context.CancelCauseFunc
-	cancelled cancellation
-	cleanUps  []func() error
-	asking    chan struct{} // holds the one approval that is being asked for
-	screen    sync.RWMutex  // locked while a question is on the terminal
-}
+// supervise makes the plan, takes the steps, and finishes however they end.
+func supervise(ctx context.Context, out Output, request plan.Request, steps steps) int {
+	ctx, rec := record.New(ctx, out.Log, out.Redactor)
+	defer rec.WatchSignals(ctx)()
+	go rec.Text("\n") // loads the rules meanwhile
 
-func newJob(request Request) *job {
-	j := &job{Request: request, asking: make(chan struct{}, 1)}
-	j.audit, j.report.Started = audit.NewLog(io.Discard, j.Redactor), time.Now()
-	return j
-}
-
-// do takes the steps until one fails or the run is aborted.
-func (j *job) do(ctx context.Context, steps ...func(context.Context) error) int {
-	ctx, j.abort = context.WithCancelCause(ctx)
-	defer j.abort(nil)
-	defer j.watchSignals(ctx)()
-	go j.text("\n") // loads the rules meanwhile
-
-	var err error
-	for _, step := range steps {
-		if err = step(ctx); ctx.Err() != nil && j.report.Outcome != audit.Published {
-			err = context.Cause(ctx)
+	f := plan.NewForge(rec, request)
+	var to *destination
+	var end outcome
+	err := record.Try(func() error {
+		p, err := plan.Make(ctx, rec, f, request)
+		if err = stopped(ctx, err); err != nil {
+			return err
 		}
-		if err != nil {
-			break
+		to = &destination{rec: rec, forge: f, request: request, policy: p.Policy}
+		end, err = steps(ctx, rec, p, to)
+		return err
+	})
+	if end.kind != audit.Published {
+		err = stopped(ctx, err)
+	}
+	if ctx = context.WithoutCancel(ctx); to == nil {
+		to = &destination{rec: rec, forge: f, request: request}
+		if p, err := plan.Fallback(ctx, request); err == nil {
+			to.policy = p
 		}
 	}
-	return j.finish(context.WithoutCancel(ctx), err)
+	return finish(ctx, rec, to, end.after(err))
 }
 
-// atExit has finish call cleanUp, the latest first.
-func (j *job) atExit(cleanUp func() error) { j.cleanUps = append(j.cleanUps, cleanUp) }
-
-func (j *job) text(s string) redact.Text { return j.Redactor.Sprintf("%s", s) }
-
-func (j *job) say(level actions.Level, format string, args ...any) {
-	j.Log.Say(level, j.Redactor.Sprintf(format, args...))
+// stopped prefers the reason for which the run was aborted to what came of it.
+func stopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }

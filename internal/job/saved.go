@@ -7,47 +7,61 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/publish"
+	"github.com/fumehood/fumehood/runner"
 )
 
 // checkSaved trusts nothing in a result directory: the review is checked anew,
 // and the report must agree with the event and with the audit log.
-func (j *job) checkSaved(ctx context.Context) error {
-	dir, err := os.OpenRoot(j.savedIn)
+func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pull, path string) (draft publish.Post, err error) {
+	dir, err := os.OpenRoot(path)
 	if err != nil {
-		return fmt.Errorf("%w; name the result directory of a run", err)
+		return draft, fmt.Errorf("%w; name the result directory of a run", err)
 	}
 	defer dir.Close()
 	saved, err := audit.ReadReport(dir)
 	switch {
 	case err != nil:
-		return err
-	case j.policy.Publish == policy.PublishNone:
-		return j.policy.Blame("publish", errors.New("none leaves nothing to do here; choose review or comment for this step"))
-	case saved.PullRequest != j.pull.Number || saved.Repository != j.runner.Repository:
-		return fmt.Errorf("the result is not of a run on %s#%d, which this event is about; fetch the right one", j.runner.Repository, j.pull.Number)
+		return draft, err
+	case p.Policy.Publish == policy.PublishNone:
+		return draft, p.Policy.Blame("publish", errors.New("none leaves nothing to do here; choose review or comment for this step"))
+	case saved.PullRequest != pull.Number || saved.Repository != p.Forge.Runner.Repository:
+		return draft, fmt.Errorf("the result is not of a run on %s#%d, which this event is about; fetch the right one", p.Forge.Runner.Repository, pull.Number)
 	case saved.NotShown:
-		return errors.New("the review did not fit in its step's summary, so nobody can have approved it; have the step write less there")
+		return draft, errors.New("the review did not fit in its step's summary, so nobody can have approved it; have the step write less there")
 	}
 	switch saved.Outcome {
 	case audit.Reviewed, audit.Published, audit.Error, audit.NoReview, audit.Skipped:
 	case audit.Blocked:
-		return blocked("the run that left this result was blocked, so it is not published")
+		return draft, record.Blocked("the run that left this result was blocked, so it is not published")
 	case audit.Failed, audit.Limit:
-		return errors.New("the run that left this result did not finish, so it is not published; run it again")
+		return draft, errors.New("the run that left this result did not finish, so it is not published; run it again")
 	default:
-		return fmt.Errorf("%s names no outcome that this release knows; fetch the result directory again, or upgrade Fumehood", audit.ReportFile)
+		return draft, fmt.Errorf("%s names no outcome that this release knows; fetch the result directory again, or upgrade Fumehood", audit.ReportFile)
 	}
 	if _, err := audit.Verify(dir, ""); err != nil {
-		return fmt.Errorf("the result's record is not intact, so it is not published: %w", err)
+		return draft, fmt.Errorf("the result's record is not intact, so it is not published: %w", err)
 	}
 	if saved.Outcome == audit.Skipped {
-		return &stop{audit.Skipped, 0, errors.New("the run that left this result was skipped")}
+		return draft, &forge.Skip{Reason: "the run that left this result was skipped"}
 	}
-	j.report.Digest, j.report.Head, j.report.Isolation, j.report.Workspace = j.text(saved.Digest), j.text(saved.Head), j.text(saved.Isolation), j.text(saved.Workspace)
-	j.review, err = j.recorded(j.checker().CheckSaved(ctx, j.savedIn))
-	if err == nil && saved.Outcome == audit.NoReview && !j.review.Empty() {
-		return errors.New("the result holds a review that its run did not leave; fetch the result directory again")
+	rec.Report.Digest, rec.Report.Head, rec.Report.Isolation, rec.Report.Workspace = rec.Text(saved.Digest), rec.Text(saved.Head), rec.Text(saved.Isolation), rec.Text(saved.Workspace)
+	c, err := newChecker(rec, p, runner.Isolation(p.Policy.Isolation))
+	if err != nil {
+		return draft, err
 	}
-	return err
+	review, err := c.recorded(c.CheckSaved(ctx, path))
+	if err != nil {
+		return draft, err
+	} else if saved.Outcome == audit.NoReview && !review.Empty() {
+		return draft, errors.New("the result holds a review that its run did not leave; fetch the result directory again")
+	}
+	return publish.Post{
+		Review: review, Findings: findingsThatFit(review), // only those that the person who approved it could read
+		Digest: saved.Digest, Commit: saved.Head, Isolation: saved.Isolation, Writable: saved.Workspace == policy.WorkspaceOverlay,
+	}, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/outbox"
 )
 
@@ -15,18 +16,18 @@ const (
 )
 
 // show prints a review that is not posted, and keeps it for the summary.
-func (j *job) show(ctx context.Context) (err error) {
-	findings := findingsThatFit(j.review)
-	if j.shown, err = j.review.MarkdownWith(ctx, findings, maxShownReview); err != nil {
-		return err
+func show(ctx context.Context, rec *record.Record, review *outbox.Review) (outcome, error) {
+	findings := findingsThatFit(review)
+	shown, err := review.MarkdownWith(ctx, findings, maxShownReview)
+	if err != nil {
+		return outcome{}, err
 	}
-	if rest := len(j.review.Findings()) - len(findings); rest > 0 {
-		j.note(actions.Warning, "the review is too long: its last %d findings are not shown, and will not be published", rest)
+	if rest := len(review.Findings()) - len(findings); rest > 0 {
+		rec.Note(actions.Warning, "the review is too long: its last %d findings are not shown, and will not be published", rest)
 	}
 	// A wrapped step may have filled the summary itself.
-	j.report.NotShown = len(j.shown.String())+maxSummaryTable > actions.SummaryRoom()
-	j.report.Outcome = audit.Reviewed
-	return j.Log.Out(j.Redactor.Sprintf("%s\n", j.shown))
+	rec.Report.NotShown = len(shown.String())+maxSummaryTable > actions.SummaryRoom()
+	return outcome{kind: audit.Reviewed, shown: shown}, rec.Log.Out(rec.Redactor.Sprintf("%s\n", shown))
 }
 
 // findingsThatFit returns the findings that a summary shows whole. It goes by
@@ -40,13 +41,4 @@ func findingsThatFit(review *outbox.Review) []outbox.Finding {
 		}
 	}
 	return findings
-}
-
-// postable returns the findings to post: of a saved review, only those that the
-// person who approved it could read.
-func (j *job) postable() []outbox.Finding {
-	if j.savedIn != "" {
-		return findingsThatFit(j.review)
-	}
-	return j.review.Findings()
 }

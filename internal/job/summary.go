@@ -7,64 +7,59 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/redact"
+	"github.com/fumehood/fumehood/snapshot"
 )
 
 // announce says in the log how the run ended.
-func (j *job) announce() {
-	r, totals := &j.report, j.audit.Totals()
+func announce(rec *record.Record, to *destination, end outcome) {
+	r, totals := &rec.Report, rec.Totals()
 	for _, a := range totals.Alerts {
-		j.say(actions.Warning, "alert: %s: %s", a.Kind.Title(), a.List(func(s string) string { return textfile.Words([]string{s}) }))
+		rec.Say(actions.Warning, "alert: %s: %s", a.Kind.Title(), a.List(func(s string) string { return textfile.Words([]string{s}) }))
 	}
 	for _, line := range r.RefusedHosts {
-		j.say(actions.Info, "to let the agent through, add: %s", line)
+		rec.Say(actions.Info, "to let the agent through, add: %s", line)
 	}
-	switch r.Outcome {
-	case audit.Published:
-		j.say(actions.Info, "published: %s", r.CommentURL)
-	case audit.Reviewed:
-	case audit.NoReview:
-		j.announceNoReview()
-	case audit.Skipped:
-		j.say(actions.Notice, "skipped: %s", r.Reason)
+	switch noReview := end.kind == audit.NoReview; { // which is as loud as a review was expected
+	case end.kind == audit.Published:
+		rec.Say(actions.Info, "published: %s", r.CommentURL)
+	case noReview && end.status != 0:
+		rec.Log.Say(actions.Error, r.Reason)
+	case noReview && to.pull != nil:
+		rec.Log.Say(actions.Warning, r.Reason)
+	case noReview && to.isReview():
+		rec.Log.Say(actions.Info, r.Reason)
+	case noReview, end.kind == audit.Reviewed:
+	case end.kind == audit.Skipped:
+		rec.Say(actions.Notice, "skipped: %s", r.Reason)
 	default:
-		j.say(actions.Error, "%s: %s", r.Outcome, r.Reason)
+		rec.Say(actions.Error, "%s: %s", r.Outcome, r.Reason)
 	}
-	if j.tree != nil {
-		j.say(actions.Info, "tree %s, audit head %s, result in %s", j.tree.Digest.Short(), totals.Chain.Head, j.resultDir)
-	}
-}
-
-// announceNoReview is as loud as a review was expected.
-func (j *job) announceNoReview() {
-	switch {
-	case j.report.Status != 0:
-		j.Log.Say(actions.Error, j.report.Reason)
-	case j.pull != nil:
-		j.Log.Say(actions.Warning, j.report.Reason)
-	case j.isReview():
-		j.Log.Say(actions.Info, j.report.Reason)
+	if digest, err := snapshot.ParseDigest(r.Digest.String()); err == nil && rec.Dir() != "" {
+		rec.Say(actions.Info, "tree %s, audit head %s, result in %s", digest.Short(), totals.Chain.Head, rec.Dir())
 	}
 }
 
-func (j *job) setOutputs() (err error) {
-	if j.Step != nil { // they are the step's own
+func setOutputs(rec *record.Record, mode plan.Mode) (err error) {
+	if mode == plan.Step { // they are the step's own
 		return nil
 	}
 	for _, output := range [][2]string{
-		{"outcome", string(j.report.Outcome)}, {"digest", j.report.Digest.String()}, {"result-dir", j.resultDir}, {"comment-url", j.report.CommentURL.String()},
+		{"outcome", string(rec.Report.Outcome)}, {"digest", rec.Report.Digest.String()}, {"result-dir", rec.Dir()}, {"comment-url", rec.Report.CommentURL.String()},
 	} {
-		err = errors.Join(err, actions.OutputFile.Set(j.text(output[0]), j.text(output[1])))
+		err = errors.Join(err, actions.OutputFile.Set(rec.Text(output[0]), rec.Text(output[1])))
 	}
 	return err
 }
 
-func (j *job) writeSummary() error {
-	r, totals := &j.report, j.audit.Totals()
-	uneventful := r.Outcome == audit.NoReview || r.Outcome == audit.Failed
-	if !actions.SummaryFile.Provided() || (j.Step != nil && j.pull == nil && uneventful && len(totals.Alerts) == 0) {
+func writeSummary(rec *record.Record, to *destination, end outcome) error {
+	r, totals := &rec.Report, rec.Totals()
+	uneventful := end.kind == audit.NoReview || end.kind == audit.Failed
+	if !actions.SummaryFile.Provided() || (to.request.Mode == plan.Step && to.pull == nil && uneventful && len(totals.Alerts) == 0) {
 		return nil
 	}
 	var md strings.Builder
@@ -88,7 +83,7 @@ func (j *job) writeSummary() error {
 	row("Tree", code(r.Digest, r.Workspace))
 	row("Isolation", code(r.Isolation))
 	row("GitHub scopes", code(r.Scopes...))
-	if j.sandbox != nil {
+	if rec.Dir() != "" && r.Isolation.String() != "" {
 		row("Work", fmt.Sprintf("%d programs, %d model requests, %d tokens", totals.Programs, r.Usage.Requests, r.Usage.InputTokens+r.Usage.OutputTokens))
 		row("Masked", orNothing(totals.Masked.List(outbox.CodeInCell)))
 		row("Refused", orNothing(totals.Refused.List(outbox.CodeInCell)))
@@ -110,10 +105,10 @@ func (j *job) writeSummary() error {
 	if len(table) > maxSummaryTable-100 {
 		table = table[:strings.LastIndexByte(table[:maxSummaryTable-100], '\n')] + "\n| … | the rest is in report.json |\n"
 	}
-	if j.shown.String() != "" {
-		table += "\n### The review, written by an AI agent\n\n" + j.shown.String() + "\n"
+	if end.shown.String() != "" {
+		table += "\n### The review, written by an AI agent\n\n" + end.shown.String() + "\n"
 	}
-	return actions.AddSummary(j.text(table))
+	return actions.AddSummary(rec.Text(table))
 }
 
 func orNothing(list string) string {

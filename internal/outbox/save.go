@@ -22,7 +22,7 @@ func (r *Review) Save(dir string) error {
 }
 
 // Discard removes from dir what Save wrote.
-func (r *Review) Discard(dir string) (err error) {
+func Discard(dir string) (err error) {
 	for _, name := range []string{reviewFile, findingsFile, sarifFile, filesDir, PatchFile} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}

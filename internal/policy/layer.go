@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -28,6 +29,13 @@ func (v value) describe(name string) string {
 func (l Layer) has(name string) bool {
 	_, ok := l[name]
 	return ok
+}
+
+// Only returns the named settings alone.
+func (l Layer) Only(names ...string) Layer {
+	kept := maps.Clone(l)
+	maps.DeleteFunc(kept, func(name string, _ value) bool { return !slices.Contains(names, name) })
+	return kept
 }
 
 func (l Layer) overriddenBy(over Layer) Layer {

@@ -168,18 +168,18 @@ func (p *Policy) Blame(name string, err error) error {
 	return fmt.Errorf("%s: %w", v.describe(name), err)
 }
 
-// NeedProvider adds the provider that an agent preset talks to, if the ceiling
-// allows it.
-func (p *Policy) NeedProvider(name string) error {
+// ProvidersWith returns the providers and the one that an agent preset talks
+// to, if the ceiling allows it.
+func (p *Policy) ProvidersWith(name string) ([]string, error) {
 	if limit, ok := p.ceiling["provider"]; ok {
 		if _, err := within(sameWord)(limit.items, []string{name}, true); err != nil {
-			return p.Blame("agent", p.exceeds("provider", fmt.Errorf("provider %w", err)))
+			return nil, p.Blame("agent", p.exceeds("provider", fmt.Errorf("provider %w", err)))
 		}
 	}
-	if !slices.Contains(p.Providers, name) {
-		p.Providers = append(p.Providers, name)
+	if slices.Contains(p.Providers, name) {
+		return p.Providers, nil
 	}
-	return nil
+	return append(slices.Clip(p.Providers), name), nil
 }
 
 func (p *Policy) checkCombinations() error {

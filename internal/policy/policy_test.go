@@ -227,11 +227,11 @@ func TestCeilingHoldsAnAgentsProvider(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := p.NeedProvider("openai"); err == nil {
+	if _, err := p.ProvidersWith("openai"); err == nil {
 		t.Error("openai passed a ceiling that names anthropic alone")
 	}
-	if err := p.NeedProvider("anthropic"); err != nil || len(p.Providers) != 1 {
-		t.Errorf("anthropic: providers %q, error %v", p.Providers, err)
+	if providers, err := p.ProvidersWith("anthropic"); err != nil || len(providers) != 1 {
+		t.Errorf("anthropic: providers %q, error %v", providers, err)
 	}
 }
 

@@ -1,28 +1,12 @@
-package job
+package session
 
 import (
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
-	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
 )
 
-// record puts an event on record (P5), and stops the run if that fails.
-func (j *job) record(e audit.Event) { _ = j.recordOrFail(e) }
-
-// recordOrFail also returns why the run stops, to a caller that must not go on.
-func (j *job) recordOrFail(e audit.Event) error {
-	err := j.audit.Record(e)
-	if err == nil && e.Alert != "" && j.policy.OnAlert == policy.OnAlertBlock {
-		err = blocked("on-alert is block, and there was an alert of %s: %s", e.Alert.Title(), e.Subject)
-	}
-	if err != nil {
-		j.abort(err)
-	}
-	return err
-}
-
-func (j *job) brokerEvent(b broker.Event) error {
+func (s *session) brokerEvent(b broker.Event) error {
 	e := audit.Event{Kind: audit.Request, Alert: audit.AlertKind(b.Alert), Subject: b.Subject, Source: b.Service, Decision: string(b.Kind), Reason: b.Reason}
 	switch b.Kind {
 	case broker.Secret:
@@ -32,12 +16,12 @@ func (j *job) brokerEvent(b broker.Event) error {
 	case broker.ToolResult:
 		e = audit.Event{Kind: audit.Tool, Subject: b.Subject, Source: "model traffic", Call: b.CallID, Output: b.Detail}
 	}
-	return j.recordOrFail(e)
+	return s.rec.AddOrStop(e)
 }
 
 // sandboxEvents records what happens in a sandbox. The source tells a tool's
 // sandbox from the agent's, for which it is empty.
-func (j *job) sandboxEvents(source string) func(runner.Event) error {
+func (s *session) sandboxEvents(source string) func(runner.Event) error {
 	return func(event runner.Event) error {
 		var e audit.Event
 		switch event := event.(type) {
@@ -59,6 +43,6 @@ func (j *job) sandboxEvents(source string) func(runner.Event) error {
 			e = audit.Event{Kind: audit.Change, Alert: audit.ChangedFile, Subject: event.Path, Reason: event.Error()}
 		}
 		e.Source = source
-		return j.recordOrFail(e)
+		return s.rec.AddOrStop(e)
 	}
 }

@@ -1,4 +1,4 @@
-package job
+package session
 
 import (
 	"bufio"
@@ -35,18 +35,18 @@ type question struct {
 
 // approve asks the approver, or else the person at the terminal, one question
 // at a time. Anything but a yes denies.
-func (j *job) approve(ctx context.Context, q question) bool {
+func (s *session) approve(ctx context.Context, q question) bool {
 	ctx, cancel := context.WithTimeout(ctx, approvalTimeout)
 	defer cancel()
-	by, ask := "the terminal", j.askTerminal
-	if len(j.policy.Approver) > 0 {
-		by, ask = "the approver", j.askApprover
+	by, ask := "the terminal", s.askTerminal
+	if len(s.task.Approver) > 0 {
+		by, ask = "the approver", s.askApprover
 	}
 	var err error
 	select {
-	case j.asking <- struct{}{}:
-		err = ask(ctx, j.redacted(q))
-		<-j.asking
+	case s.asking <- struct{}{}:
+		err = ask(ctx, s.redacted(q))
+		<-s.asking
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
@@ -56,41 +56,41 @@ func (j *job) approve(ctx context.Context, q question) bool {
 	if err != nil {
 		e.Decision, e.Reason = audit.Refused, err.Error()
 	}
-	return j.recordOrFail(e) == nil && err == nil
+	return s.rec.AddOrStop(e) == nil && err == nil
 }
 
-func (j *job) redacted(q question) question {
+func (s *session) redacted(q question) question {
 	q.Version, q.Args = audit.Version, slices.Clone(q.Args)
 	for _, field := range []*string{&q.File, &q.Script, &q.Dir} {
-		*field = j.text(*field).String()
+		*field = s.rec.Text(*field).String()
 	}
 	for i, arg := range q.Args {
-		q.Args[i] = j.text(arg).String()
+		q.Args[i] = s.rec.Text(arg).String()
 	}
 	return q
 }
 
-func (j *job) askApprover(ctx context.Context, q question) error {
+func (s *session) askApprover(ctx context.Context, q question) error {
 	request, err := json.Marshal(q)
 	if err != nil {
 		return err
 	}
-	output := j.Redactor.NewTextWriter(j.Log.Err)
-	cmd := exec.CommandContext(ctx, j.policy.Approver[0], j.policy.Approver[1:]...)
+	output := s.rec.Redactor.NewTextWriter(s.rec.Log.Err)
+	cmd := exec.CommandContext(ctx, s.task.Approver[0], s.task.Approver[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = "/", bytes.NewReader(append(request, '\n')), output, output
-	cmd.Env, cmd.WaitDelay = j.boundary.Environ(), time.Second
+	cmd.Env, cmd.WaitDelay = s.plan.Boundary.Environ(), time.Second
 	return errors.Join(cmd.Run(), output.Close())
 }
 
-func (j *job) askTerminal(ctx context.Context, q question) error {
+func (s *session) askTerminal(ctx context.Context, q question) error {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return errors.New("there is no terminal to ask; set approver")
 	}
 	defer tty.Close()
 	// The agent's output waits meanwhile, so that it cannot paint over the question.
-	j.screen.Lock()
-	defer j.screen.Unlock()
+	s.rec.Terminal.Lock()
+	defer s.rec.Terminal.Unlock()
 	defer context.AfterFunc(ctx, func() { _ = tty.SetDeadline(time.Now()) })()
 	what := textfile.Words(slices.DeleteFunc([]string{q.Tool, q.File, q.Script}, func(s string) bool { return s == "" }))
 	// The escape sequence undoes any colour that would hide what follows.

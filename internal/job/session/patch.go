@@ -1,4 +1,4 @@
-package job
+package session
 
 import (
 	"fmt"
@@ -19,27 +19,27 @@ import (
 const maxPatch = 32 << 20
 
 // patch returns the overlay's changes under the writable globs, unchecked.
-func (j *job) patch() ([]byte, error) {
-	if len(j.policy.Writable) == 0 {
+func (s *session) patch(overlay *runner.Workspace) ([]byte, error) {
+	if len(s.plan.Policy.Writable) == 0 {
 		return nil, nil
 	}
-	changes, omitted, err := j.writableChanges()
+	changes, omitted, err := s.writableChanges(overlay)
 	if err != nil {
 		return nil, fmt.Errorf("reading the overlay's changes: %w", err)
 	}
 	patch, unfit := checkout.Patch(changes)
 	if omitted = append(omitted, unfit...); len(omitted) > 0 {
-		j.note(actions.Warning, "%s leaves out what is binary, too large or no plain file: %s", outbox.PatchFile, textfile.Words(omitted[:min(len(omitted), 20)]))
+		s.rec.Note(actions.Warning, "%s leaves out what is binary, too large or no plain file: %s", outbox.PatchFile, textfile.Words(omitted[:min(len(omitted), 20)]))
 	}
 	return patch, nil
 }
 
-func (j *job) writableChanges() (changes []checkout.FileChange, omitted []string, err error) {
-	all, err := j.config.Workspace.Changes()
+func (s *session) writableChanges(overlay *runner.Workspace) (changes []checkout.FileChange, omitted []string, err error) {
+	all, err := overlay.Changes()
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err := os.OpenRoot(j.tree.Dir)
+	before, err := os.OpenRoot(s.subject.Tree.Dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,7 +55,7 @@ func (j *job) writableChanges() (changes []checkout.FileChange, omitted []string
 		return &checkout.File{Content: content, Executable: info.Mode()&0o100 != 0}, err
 	}
 	for _, c := range all {
-		if !slices.ContainsFunc(j.policy.Writable, func(glob string) bool { return doublestar.MatchUnvalidated(glob, c.Path) }) {
+		if !slices.ContainsFunc(s.plan.Policy.Writable, func(glob string) bool { return doublestar.MatchUnvalidated(glob, c.Path) }) {
 			continue
 		}
 		change := checkout.FileChange{Path: c.Path}
@@ -64,7 +64,7 @@ func (j *job) writableChanges() (changes []checkout.FileChange, omitted []string
 			change.Old, oldErr = read(before, c.Path)
 		}
 		if c.Kind != runner.Deleted {
-			change.New, newErr = read(j.config.Workspace.Root(), c.Path)
+			change.New, newErr = read(overlay.Root(), c.Path)
 		}
 		if oldErr != nil || newErr != nil {
 			omitted = append(omitted, c.Path)

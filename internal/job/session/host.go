@@ -1,0 +1,96 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/trust"
+	"github.com/fumehood/fumehood/runner"
+)
+
+// searchPath returns the directories of PATH that a sandbox may be shown.
+func (s *session) searchPath() string {
+	var shown, withheld []string
+	for _, dir := range filepath.SplitList(s.plan.Boundary.SearchPath(os.Getenv("PATH"))) {
+		if s.plan.Policy.MayShow(dir) == nil {
+			shown = append(shown, dir)
+		} else if _, err := os.Stat(dir); err == nil {
+			withheld = append(withheld, dir)
+		}
+	}
+	if len(withheld) > 0 {
+		s.rec.Say(actions.Info, "not shown, since this machine's ceiling does not grant them under read: %s", textfile.Words(withheld))
+	}
+	return strings.Join(shown, string(filepath.ListSeparator))
+}
+
+// programs lists what is to be shown with its installation, wherever that is.
+func (s *session) programs() []string {
+	if s.task.Agent != nil {
+		return []string{s.task.Agent.Program}
+	}
+	if len(s.plan.Command) > 0 {
+		if found, err := s.plan.Boundary.LookPath(s.plan.Command[0]); err == nil && s.plan.Policy.MayShow(found) == nil {
+			return []string{found}
+		}
+	}
+	return nil
+}
+
+func (s *session) mounts(workspace string) (mounts []runner.Mount, err error) {
+	for _, m := range s.subject.Git.Mounts {
+		mounts = append(mounts, runner.Mount(m))
+	}
+	if s.hasOverlay() { // or a script could rewrite what git tells the agent
+		for _, dir := range s.subject.Git.Dirs {
+			mounts = append(mounts, runner.Mount{Source: filepath.Join(s.subject.Tree.Dir, dir), Target: path.Join(workspace, dir)})
+		}
+	}
+	read := s.plan.Policy.Read
+	if s.task.Agent != nil {
+		read = slices.Concat(read, s.task.Agent.Read)
+	}
+	for _, name := range read {
+		if err := s.checkReadable(name, s.toolCache()); err != nil {
+			return nil, s.plan.Policy.Blame("read", fmt.Errorf("%s: %w", name, err))
+		}
+		mounts = append(mounts, runner.Mount{Source: name})
+	}
+	return mounts, nil
+}
+
+// toolCache returns the runner's, if a sandbox may see it.
+func (s *session) toolCache() string {
+	if dir := os.Getenv("RUNNER_TOOL_CACHE"); s.checkReadable(dir, dir) == nil {
+		return dir
+	}
+	return ""
+}
+
+// checkReadable keeps the setting read from undoing P1 or P2.
+func (s *session) checkReadable(name, toolCache string) error {
+	if _, err := os.Stat(name); err != nil {
+		return errors.New("it does not exist, or cannot be reached")
+	}
+	if s.plan.Boundary.Locate(name).Untrusted() {
+		return errors.New("it is in the checkout, which the agent sees only as a snapshot; add untracked files with include")
+	}
+	if err := s.plan.Policy.MayShow(name); err != nil {
+		return err
+	}
+	name = trust.Real(name)
+	inToolCache := toolCache != "" && trust.Within(name, trust.Real(toolCache))
+	for _, private := range actions.PrivatePaths() {
+		if private = trust.Real(private); trust.Within(private, name) || (trust.Within(name, private) && !inToolCache) {
+			return fmt.Errorf("it overlaps the runner's own %s, which no sandbox may see; name something narrower", private)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+// Package session is a job's third step: the agent at work, in its sandbox,
+// behind the broker. When it returns, nothing of the pull request's is alive.
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/internal/job/subject"
+	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/review"
+	"github.com/fumehood/fumehood/internal/tools"
+	"github.com/fumehood/fumehood/runner"
+)
+
+// session is what the parts of this step are all made from. None changes it.
+type session struct {
+	rec     *record.Record
+	plan    *plan.Plan
+	task    plan.Task
+	subject *subject.Subject
+	asking  chan struct{} // holds the one approval that is being asked for
+}
+
+// Left is what a session leaves. Nothing in Outbox has been checked.
+type Left struct {
+	Outbox    outbox.Source
+	Isolation runner.Isolation
+	Usage     broker.Usage
+	// Failure is how the run ends if the command failed or was cancelled.
+	Failure error
+	// NoAnswer is why an agent preset gave no review, if it gave none.
+	NoAnswer error
+}
+
+// Run runs the task on the subject.
+func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (*Left, error) {
+	s := &session{rec, p, task, subject, make(chan struct{}, 1)}
+	box, err := s.buildSandbox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	typed, err := s.openTools(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	b, err := s.openBroker(ctx, box, typed)
+	if err != nil {
+		return nil, err
+	}
+	stdout, stderr := rec.Stream("stdout", rec.Log.Out), rec.Stream("stderr", rec.Log.Err)
+	command, transcript, err := s.command(ctx, box, b, stdout, stderr)
+	if err != nil {
+		return nil, err
+	}
+	time.AfterFunc(p.Policy.Timeout, rec.Log.GiveUpOnStall) // a reader that stalls must not outlast the limit
+	ended, err := rec.Run(ctx, box.Sandbox, command)
+	if closeErr := errors.Join(s.closeBroker(b, typed), stdout.Close(), stderr.Close()); err == nil {
+		err = closeErr
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(ended.Violations) > 0:
+		return nil, record.Blocked("%w", ended.Violations[0])
+	case ended.Limit != "":
+		return nil, limitError(ended.Limit, box.model.Limits)
+	}
+	left := &Left{Isolation: box.Isolation(), Usage: b.Usage(), Failure: s.failure(ended, transcript)}
+	left.Outbox = outbox.Source{Outbox: box.Outbox(), Drafts: drafts(b), Workspace: box.Paths().Workspace}
+	left.Outbox.Submitted, left.Outbox.Answer, left.NoAnswer = answer(typed, transcript)
+	left.Outbox.Patch, err = s.patch(box.model.Workspace)
+	return left, err
+}
+
+func limitError(limit runner.Limit, l runner.Limits) error {
+	mib := func(bytes int64) string { return fmt.Sprintf("%.4g MiB", float64(bytes)/(1<<20)) }
+	if limit == runner.LimitOutbox {
+		return record.OverLimit("the outbox grew beyond %s; leave less in it", mib(outboxSize))
+	}
+	return record.OverLimit("the command was stopped at the limit %s; raise it if the work needs more", map[runner.Limit]string{
+		runner.LimitTime: fmt.Sprint("timeout of ", l.Time), runner.LimitMemory: "max-memory of " + mib(l.Memory), runner.LimitDisk: "max-disk of " + mib(l.Disk),
+		runner.LimitProcesses: fmt.Sprint("max-procs of ", l.Processes), runner.LimitOutput: "max-output of " + mib(l.Output),
+	}[limit])
+}
+
+func (s *session) failure(ended runner.Result, transcript *agents.Transcript) error {
+	switch cancelled := s.rec.Cancelled(ended.Status); {
+	case cancelled != nil:
+		return cancelled
+	case ended.Signal != 0:
+		return record.Failed(ended.Status, "the command was ended by signal %d (%[1]v)", ended.Signal)
+	case ended.Status != 0 && transcript != nil:
+		_, why := transcript.Review()
+		return record.Failed(ended.Status, "the agent exited with status %d: %v", ended.Status, cmp.Or(why, errors.New("see its log")))
+	case ended.Status != 0:
+		return record.Failed(ended.Status, "the command exited with status %d", ended.Status)
+	}
+	return nil
+}
+
+// answer returns what the agent said in other ways than the outbox, or why it said nothing.
+func answer(typed *tools.Server, transcript *agents.Transcript) (submitted *review.Answer, last string, whyNone error) {
+	switch {
+	case typed != nil && typed.Review() != nil:
+		return typed.Review(), "", nil
+	case transcript == nil:
+		return nil, "", nil
+	case typed != nil && !typed.Used():
+		return nil, "", fmt.Errorf("%w: it called no tool, so it has not seen the code", agents.ErrNoReview)
+	}
+	last, whyNone = transcript.Review()
+	return nil, last, whyNone
+}

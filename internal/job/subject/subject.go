@@ -1,0 +1,141 @@
+// Package subject is a job's second step. It fixes what is under review: the
+// tree (P1), its history and the pull request's change, with no secret in them (P2).
+package subject
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/runner"
+	"github.com/fumehood/fumehood/snapshot"
+)
+
+// gitObjectsAt is where a sandbox with mounts sees the repository's objects.
+const gitObjectsAt = "/fumehood/git"
+
+// Subject is what the agent is shown.
+type Subject struct {
+	Pull     *forge.Pull // nil without one
+	Checkout *checkout.Checkout
+	Tree     *snapshot.Tree
+	Git      checkout.CleanGit
+	Context
+	WorkDir, StoreDir string // which no sandbox may see
+}
+
+// Take freezes the pull request's tree or, for nil, the directory's.
+func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pull) (s *Subject, err error) {
+	s = &Subject{Pull: pull}
+	if s.WorkDir, err = p.WorkDir(); err != nil {
+		return nil, err
+	}
+	s.StoreDir = cmp.Or(p.Policy.Store, filepath.Join(s.WorkDir, "store"))
+	if s.Checkout, err = p.Checkout(ctx, pull); err != nil {
+		return nil, err
+	}
+	if s.Context, err = writeContext(ctx, rec, p, pull, s.Checkout, filepath.Join(s.WorkDir, "context")); err != nil {
+		return nil, err
+	}
+	files, err := s.listFiles(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	var history *checkout.History
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		defer record.Recover(&err)
+		history, err = s.Checkout.PackHistory(groupCtx, filepath.Join(s.WorkDir, "history"))
+		return err
+	})
+	group.Go(func() error {
+		return p.Secrets.UnlessCommitted(func() (err error) {
+			defer record.Recover(&err)
+			s.Tree, err = s.freeze(groupCtx, rec, p, files)
+			return err
+		})
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, note := range slices.Concat(s.Checkout.Notes, history.Notes) {
+		rec.Note(actions.Info, "%s", note)
+	}
+	// The review may quote what the trusted commit holds and this tree does not.
+	if pull != nil {
+		_ = p.Secrets.SearchCommitted() // if that fails, a guess still stops the run
+	}
+	if err := s.Context.check(p.Secrets); err != nil {
+		return nil, err
+	}
+	for _, dir := range p.Policy.Scratch {
+		if err := s.Tree.Mkdir(dir); err != nil {
+			return nil, p.Policy.Blame("scratch", err)
+		}
+	}
+	objectsAt := gitObjectsAt
+	if runner.Isolation(p.Policy.Isolation) == runner.Landlock {
+		objectsAt = ""
+	}
+	s.Git, err = history.WriteGit(ctx, s.Tree.Dir, objectsAt, s.Change)
+	return s, err
+}
+
+func (s *Subject) listFiles(ctx context.Context, p *plan.Plan) ([]string, error) {
+	files, err := s.Checkout.Files(ctx, p.Policy.Include)
+	if err != nil {
+		return nil, err
+	}
+	if event := p.Forge.Runner.EventName; len(files) == 0 && s.Pull == nil && p.Mode != plan.Step && event != "" {
+		return nil, fmt.Errorf("there is nothing to review: the %s event names no pull request, and the directory is empty; check the repository out first, or set pr", event)
+	}
+	return files, p.Secrets.RefuseText("the name of a file", strings.Join(files, "\n"))
+}
+
+// freeze copies the files into the store, and puts the tree on record.
+func (s *Subject) freeze(ctx context.Context, rec *record.Record, p *plan.Plan, files []string) (*snapshot.Tree, error) {
+	store, err := snapshot.Open(s.StoreDir)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := store.Create(ctx, snapshot.Files(s.Checkout.Dir, files), snapshot.Options{
+		Inspect: func(path string, content io.Reader) (err error) {
+			defer record.Recover(&err)
+			return p.Secrets.Refuse(s.describeFile(p.Forge.Runner.EventName, path), content)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	rec.AtExit(tree.Close)
+	rec.Report.Digest, rec.Report.Files = rec.Text(tree.Digest.String()), len(tree.Manifest)
+	rec.Add(audit.Event{Kind: audit.Snapshot, Subject: tree.Digest.String()})
+	for _, link := range tree.Manifest.EscapingLinks() {
+		rec.Add(audit.Event{Kind: audit.Snapshot, Alert: audit.EscapingLink, Subject: link.Path, Reason: "points to " + link.Target})
+	}
+	return tree, nil
+}
+
+// describeFile is what a refusal calls a file. A pull request that puts each
+// guess at a secret in a file of its own must not be told which one was right.
+func (s *Subject) describeFile(event, path string) string {
+	switch {
+	case s.Pull == nil && event != "" && event != "push":
+		return `a file of the checkout ("fumehood scan" tells which)`
+	case s.Pull != nil && s.Change.MayTouch(path):
+		return "a file that the pull request changes"
+	}
+	return "the file " + path
+}
