@@ -11,8 +11,8 @@
 // Every program is stopped before its first instruction, checked against
 // [Rules] and reported as an [Exec].
 //
-// The sandbox's first process is the calling program, executed again: call
-// [Init] first in main, and in TestMain.
+// The sandbox's first process is the calling program, executed again. It is
+// diverted while this package is initialised; see [Init].
 //
 // A layer that cannot be set up is an error, never a weaker sandbox. The
 // kernel is trusted: a kernel bug breaks the sandbox. On other systems than

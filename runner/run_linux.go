@@ -99,6 +99,7 @@ func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc) (Re
 		}
 		switch m.Kind {
 		case wire.Done:
+			s.emptied.Store(true)
 			return Result{Status: m.Result.Status, Signal: m.Result.Signal, Limit: Limit(m.Result.Limit)}, nil
 		case wire.Ask:
 			questions.Go(func() {

@@ -24,6 +24,7 @@ type Sandbox struct {
 	listener net.Listener
 	outbox   *os.Root
 	used     atomic.Bool
+	emptied  atomic.Bool // init has reported that every process is dead
 	close    func() error
 }
 
@@ -121,7 +122,9 @@ func (s *Sandbox) Signal(sig syscall.Signal) error {
 func (s *Sandbox) Close() error { return s.close() }
 
 func (s *Sandbox) release() error {
-	if s.init != nil {
+	if s.emptied.Load() { // the kernel takes a while over init's namespaces, and nothing depends on that
+		s.config.Workspace.leaving.Go(s.init.Close)
+	} else if s.init != nil {
 		s.init.Close()
 	}
 	if s.listener != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
@@ -14,9 +16,9 @@ import (
 // Tools keep their settings, and registry passwords among them, inside their
 // installations. None of that is shown unless a Mount names it.
 var (
-	// settingNames match, in lower case, entries of an installation or of a directory on PATH.
+	// settingNames are, in lower case, entries of an installation or of a directory on PATH.
 	settingNames = []string{
-		"etc", "conf", "conf.d", "config", "init.d", "config.json", "config.toml", "config.y*ml", "credentials", "credentials.*", "auth.json", "npmrc", "condarc",
+		"etc", "conf", "conf.d", "config", "init.d", "config.json", "config.toml", "config.yml", "config.yaml", "credentials", "auth.json", "npmrc", "condarc",
 		"pip.conf", "pip.ini", "uv.toml", "settings.xml", "settings-security.xml", "gradle.properties", "nuget.config",
 		".aws", ".config", ".docker", ".gnupg", ".gradle", ".kube", ".m2", ".ssh",
 	}
@@ -29,10 +31,7 @@ var (
 // isSetting also takes in the dot files that are no programs, such as .npmrc and .env.
 func isSetting(dir string, entry fs.DirEntry) bool {
 	name := strings.ToLower(entry.Name())
-	named := slices.ContainsFunc(settingNames, func(pattern string) bool {
-		matched, _ := filepath.Match(pattern, name)
-		return matched
-	})
+	named := slices.Contains(settingNames, name) || strings.HasPrefix(name, "credentials.")
 	if !named && name[0] != '.' {
 		return false
 	}
@@ -77,12 +76,23 @@ func (b *viewBuilder) noteInstallations(dir string, depth int) {
 			continue
 		}
 		child := filepath.Join(dir, entry.Name())
-		if _, err := os.Lstat(child + "/bin"); err == nil {
+		if unix.Access(child+"/bin", unix.F_OK) == nil {
 			b.noteSettings(child)
 		} else if depth > 1 {
 			b.noteInstallations(child, depth-1)
 		}
 	}
+}
+
+// systemSettings lists those beneath /usr.
+func systemSettings() []string {
+	b := &viewBuilder{searched: map[string]bool{}}
+	b.noteSettings("/usr")
+	b.noteSettings("/usr/local")
+	for _, dir := range []string{"/usr/local", "/usr/local/share", "/usr/share", "/usr/lib"} {
+		b.noteInstallations(dir, 1)
+	}
+	return b.settings
 }
 
 // showToolCache shows a directory of TOOL/VERSION/ARCH, each of which is an

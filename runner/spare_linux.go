@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"sync"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -10,14 +11,16 @@ import (
 // Spare is the first processes of a sandbox, started ahead of time. Their start
 // is most of what [New] costs, and can overlap with the caller's other work.
 type Spare struct {
-	tier    Isolation
-	started chan *backend.Process // gives the process once, and then nil
+	tier     Isolation
+	started  chan *backend.Process // gives the process once, and then nil
+	settings func() []string       // of the system directories
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
 // may not have been used.
 func NewSpare(isolation Isolation) *Spare {
-	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1)}
+	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1), settings: sync.OnceValue(systemSettings)}
+	go s.settings()
 	go func() {
 		defer close(s.started)
 		if b, err := isolation.backend(); err == nil && b.Traits().Spare {

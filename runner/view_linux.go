@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -37,19 +38,26 @@ type viewBuilder struct {
 }
 
 func buildView(c Config) (wire.View, error) {
-	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{}, tree: c.Workspace.config.Tree}
+	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
 	b.hidden = realPaths(c.Hide)
 	b.homes = realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
+	inEtc, _ := os.ReadDir("/etc")
 	for _, pattern := range system {
-		paths, _ := filepath.Glob(pattern)
-		for _, path := range paths {
-			b.show(path)
+		prefix, isGlob := strings.CutSuffix(pattern, "*")
+		if !isGlob {
+			b.show(pattern)
+			continue
+		}
+		for _, entry := range inEtc {
+			if path := "/etc/" + entry.Name(); strings.HasPrefix(path, prefix) {
+				b.show(path)
+			}
 		}
 	}
-	b.noteSettings("/usr")
-	b.noteSettings("/usr/local")
-	for _, dir := range []string{"/usr/local", "/usr/local/share", "/usr/share", "/usr/lib"} {
-		b.noteInstallations(dir, 1)
+	if c.Spare != nil {
+		b.settings = slices.Clone(c.Spare.settings())
+	} else {
+		b.settings = systemSettings()
 	}
 	if c.ToolCache != "" {
 		if err := b.showToolCache(c.ToolCache); err != nil {

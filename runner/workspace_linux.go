@@ -37,6 +37,8 @@ type Workspace struct {
 
 	mu   sync.Mutex
 	seen map[string]Violation
+
+	leaving sync.WaitGroup // the first processes of closed sandboxes
 }
 
 // OpenWorkspace prepares a tree for sandboxes. Close it after the last of them.
@@ -181,6 +183,7 @@ func (w *Workspace) remember(v Violation) bool {
 
 // Close discards the workspace's changes.
 func (w *Workspace) Close() error {
+	defer w.leaving.Wait()
 	if w.keeper != nil {
 		w.keeper.Close()
 		osutil.CloseAll(w.merged, w.upper, w.mounts, w.users)

@@ -39,7 +39,8 @@ func Keep(owner wire.Owner, capabilities uint32, rules ...bpf.Program) error {
 	refuse := bpf.Fail(unix.ENOSYS)
 	filter := bpf.Seq(bpf.NativeNumber(), bpf.Seq(rules...), bpf.Allow(runtimeCalls...),
 		bpf.When(bpf.Seq(bpf.ArgMasked(0, unix.CLONE_THREAD), bpf.Allow(unix.CLONE_THREAD), refuse), unix.SYS_CLONE), refuse)
-	err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+	// A change of user may have made the process dumpable again.
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	if err == nil {
 		_, err = bpf.Install(filter, unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
 	}
@@ -85,5 +86,5 @@ func become(owner wire.Owner, capabilities uint32, call func(number, a, b, c uin
 			return errno
 		}
 	}
-	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // a change of user may have set it anew
+	return nil
 }

@@ -2,37 +2,35 @@ package wire
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/gob"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// A Conn carries messages, with descriptors, over a Unix socket. It uses gob
-// because paths and arguments need not be UTF-8. The socket blocks, outside Go's
-// poller, so that a message wakes no thread unless one is waiting for it.
+// A Conn carries messages, with descriptors, over a Unix socket. The socket
+// blocks, outside Go's poller, so that a message wakes no thread unless one is
+// waiting for it.
 type Conn struct {
 	socket   *os.File
-	decoder  *gob.Decoder
+	buffered *bufio.Reader
 	received []*os.File
 	busy     int // reads in a row that hardly had to wait
 
 	sending sync.Mutex
-	encoder *gob.Encoder
-	encoded bytes.Buffer
 }
 
 // NewConn takes over a socket that blocks.
 func NewConn(socket *os.File) *Conn {
 	c := &Conn{socket: socket}
-	c.encoder, c.decoder = gob.NewEncoder(&c.encoded), gob.NewDecoder(bufio.NewReaderSize(c, 64<<10))
+	c.buffered = bufio.NewReaderSize(c, 64<<10)
 	return c
 }
 
@@ -69,11 +67,9 @@ func Pair() (*Conn, *os.File, error) {
 func (c *Conn) Send(m Message, files ...*os.File) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	defer c.encoded.Reset()
 	m.FileCount = len(files)
-	if err := c.encoder.Encode(&m); err != nil {
-		return err
-	}
+	frame := encode(make([]byte, 4, 512), reflect.ValueOf(m))
+	binary.NativeEndian.PutUint32(frame, uint32(len(frame)-4))
 	var rights []byte
 	if len(files) > 0 {
 		fds := make([]int, len(files))
@@ -83,13 +79,12 @@ func (c *Conn) Send(m Message, files ...*os.File) error {
 		rights = unix.UnixRights(fds...)
 	}
 	return c.use(func(fd int) error {
-		for c.encoded.Len() > 0 {
-			n, err := unix.SendmsgN(fd, c.encoded.Bytes(), rights, nil, unix.MSG_NOSIGNAL)
+		for len(frame) > 0 {
+			n, err := unix.SendmsgN(fd, frame, rights, nil, unix.MSG_NOSIGNAL)
 			if err != nil {
 				return err
 			}
-			c.encoded.Next(n)
-			rights = nil
+			frame, rights = frame[n:], nil
 		}
 		return nil
 	})
@@ -100,7 +95,7 @@ const (
 	batchPause = 4 * time.Millisecond
 )
 
-// Read feeds the decoder, and keeps the descriptors that arrive.
+// Read fills the buffer, and keeps the descriptors that arrive.
 func (c *Conn) Read(p []byte) (int, error) {
 	var (
 		control       [128]byte
@@ -136,9 +131,15 @@ var ErrClosed = errors.New("the sandbox's first process ended unexpectedly")
 // Receive returns the next message, or the error that the other side reports.
 func (c *Conn) Receive() (Message, error) {
 	var m Message
-	switch err := c.decoder.Decode(&m); {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	var size [4]byte
+	if _, err := io.ReadFull(c.buffered, size[:]); err != nil {
 		return m, ErrClosed
+	}
+	frame := make([]byte, binary.NativeEndian.Uint32(size[:]))
+	if _, err := io.ReadFull(c.buffered, frame); err != nil {
+		return m, ErrClosed
+	}
+	switch _, err := decode(frame, reflect.ValueOf(&m).Elem()); {
 	case err != nil:
 		return m, err
 	case m.Kind == Failed:
