@@ -35,11 +35,11 @@ func (b *bench) start() {
 		contender{dir: repo, args: []string{"srt", "--settings", settings, "true"}, rounds: 11},
 	)
 	table("Start", "Running `true` in a repository of 20 files; medians of 101 rounds, 11 for sandbox-runtime. "+
-		"Fumehood's time includes the snapshot, the broker, the audit trail and the result directory. Must be at most 8 times bubblewrap's; the goal is 3.",
+		"Fumehood's time includes the snapshot, the broker, the audit trail and the result directory. Must be at most 5 times bubblewrap's; the goal is 3.",
 		"Sandbox", "Time", "Against bubblewrap")
 	ours := ratio(costs[1].wall, costs[0].wall)
 	row("bubblewrap", milliseconds(costs[0].wall), "1.0×")
-	row("`fumehood run`", milliseconds(costs[1].wall), fmt.Sprintf("%.1f× (%s)", ours, verdict(ours <= 8, ours <= 3)))
+	row("`fumehood run`", milliseconds(costs[1].wall), fmt.Sprintf("%.1f× (%s)", ours, verdict(ours <= 5, ours <= 3)))
 	row("sandbox-runtime", milliseconds(costs[2].wall), fmt.Sprintf("%.1f×", ratio(costs[2].wall, costs[0].wall)))
 }
 
