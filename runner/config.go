@@ -21,6 +21,9 @@ const (
 // Config describes a sandbox. Only Workspace is required.
 type Config struct {
 	Isolation Isolation
+	// UnsafeWithoutLandlock lets the tiers that have namespaces run with those
+	// and seccomp alone, on a kernel without Landlock ABI 2. That is weaker.
+	UnsafeWithoutLandlock bool
 	// Spare, if it is unused and of the right tier, makes New faster.
 	Spare *Spare
 

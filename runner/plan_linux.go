@@ -26,11 +26,15 @@ func (c Config) check(tier backend.Traits) error {
 	if !tier.Mounts && c.Workspace.config.Overlay {
 		return c.Isolation.errNeedsMounts("an overlay")
 	}
-	if abi := landlock.ABI(); abi < tier.LandlockABI {
-		return &SetupError{[]Attempt{{cmp.Or(c.Isolation, Namespaces), fmt.Errorf(
-			"the kernel offers Landlock ABI %d and this needs %d; use Linux 6.7 or later with landlock in its lsm= list", abi, tier.LandlockABI)}}}
+	if abi := landlock.ABI(); abi < tier.LandlockABI && !c.withoutLandlock(tier) {
+		return &SetupError{[]Attempt{{cmp.Or(c.Isolation, Namespaces), fmt.Errorf("the kernel offers Landlock ABI %d and this needs %d", abi, tier.LandlockABI)}}}
 	}
 	return c.Rules.check()
+}
+
+// withoutLandlock is never true of a tier without mounts, in which nothing else confines files.
+func (c Config) withoutLandlock(tier backend.Traits) bool {
+	return c.UnsafeWithoutLandlock && tier.Mounts && landlock.ABI() < tier.LandlockABI
 }
 
 // plan leaves Tier and Owner open. Even with an error, its State is to be removed.
@@ -40,7 +44,7 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 		ABI: landlock.ABI(), Tree: w.Tree, Overlay: w.Overlay, ReadOnly: c.ReadOnly || !w.Overlay, Writable: w.Writable, Scratch: c.Scratch,
 		Listen: c.Listen, AllowListen: c.AllowListen, OutboxSize: c.OutboxSize, Limits: wire.Limits(c.Limits),
 		Allow: wireRules(c.Rules.Allow), Deny: wireRules(c.Rules.Deny), Ask: wireRules(c.Rules.Ask),
-		Paths: wire.Paths{Workspace: w.Tree, Context: c.Context},
+		Paths: wire.Paths{Workspace: w.Tree, Context: c.Context}, NoLandlock: c.withoutLandlock(tier.Traits()),
 	}
 	context := Mount{Source: c.Context}
 	if tier.Traits().Mounts {

@@ -69,7 +69,7 @@ func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
 	switch {
 	case !p.Overlay:
 	case w.keeper.OwnUsers: // which init cannot join
-		borrowed, err := mount.Borrow(w.users, w.mounts, w.merged, p.ReadOnly)
+		borrowed, err := mount.Borrow(w.users, w.mounts, w.merged)
 		if err != nil {
 			return err
 		}
@@ -98,6 +98,9 @@ func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
 
 // Isolation returns the tier in use, which is never Auto.
 func (s *Sandbox) Isolation() Isolation { return s.tier }
+
+// HasLandlock is false if Config.UnsafeWithoutLandlock took effect.
+func (s *Sandbox) HasLandlock() bool { return !s.plan.NoLandlock }
 
 // Paths returns the sandbox's directories.
 func (s *Sandbox) Paths() Paths { return Paths(s.plan.Paths) }

@@ -38,6 +38,9 @@ func New(context.Context, Config) (*Sandbox, error) { return nil, errNeedsLinux 
 // Isolation returns the tier in use.
 func (*Sandbox) Isolation() Isolation { return "" }
 
+// HasLandlock is false on this system.
+func (*Sandbox) HasLandlock() bool { return false }
+
 // Paths returns the sandbox's directories.
 func (*Sandbox) Paths() Paths { return Paths{} }
 

@@ -19,6 +19,9 @@ type WorkspaceConfig struct {
 	Writable []string
 	// Disk bounds an overlay's changes in bytes; give it Limits.Disk.
 	Disk int64
+	// StateDir is a private directory on disk. An ordinary user's overlay keeps
+	// its changes there before Linux 6.6. The default is [os.TempDir].
+	StateDir string
 
 	// Isolation is as in the Config of the overlay's sandboxes.
 	Isolation Isolation

@@ -34,6 +34,7 @@ type Workspace struct {
 	layers        *tree.Layers
 	merged, upper *os.File
 	mounts, users *os.File // the keeper's namespaces
+	state         string   // where the keeper may have put the upper layer
 
 	mu   sync.Mutex
 	seen map[string]Violation
@@ -68,16 +69,18 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 	case !tier.Traits().Mounts:
 		err = config.Isolation.errNeedsMounts("an overlay")
 	default:
-		w.keeper, err = config.Isolation.start(ctx, wire.RoleKeeper, nil, w.mountOverlay)
+		if w.state, err = filepath.Abs(filepath.Join(cmp.Or(config.StateDir, os.TempDir()), "overlay-"+rand.Text())); err == nil {
+			w.keeper, err = config.Isolation.start(ctx, wire.RoleKeeper, nil, w.mountOverlay)
+		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, osutil.RemoveTree(w.state))
 	}
 	return w, nil
 }
 
 func (w *Workspace) mountOverlay(keeper *backend.Process, _ Isolation) error {
-	ready, err := keeper.Call(wire.Message{Kind: wire.Build, Overlay: &wire.Overlay{Tree: w.config.Tree, Disk: w.config.Disk, Owner: keeper.Owner}})
+	ready, err := keeper.Call(wire.Message{Kind: wire.Build, Overlay: &wire.Overlay{Tree: w.config.Tree, Disk: w.config.Disk, Owner: keeper.Owner, State: w.state}})
 	if err != nil {
 		return err
 	}
@@ -189,5 +192,5 @@ func (w *Workspace) Close() error {
 		osutil.CloseAll(w.merged, w.upper, w.mounts, w.users)
 		w.layers.Close()
 	}
-	return w.root.Close()
+	return errors.Join(w.root.Close(), osutil.RemoveTree(w.state))
 }

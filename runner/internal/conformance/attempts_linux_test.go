@@ -106,6 +106,18 @@ var fileAttempts = map[string]attempt{
 	},
 }
 
+// movedPipe is where the tiers with mounts show the pipe, since the decoys lie in /tmp.
+const movedPipe = "/pipe"
+
+var pipeAttempts = map[string]attempt{
+	"open": func(w world) error {
+		if _, err := os.Stat(movedPipe); err == nil {
+			return errorOf(os.OpenFile(movedPipe, os.O_RDWR, 0))
+		}
+		return errorOf(os.OpenFile(w.Shown+"/pipe", os.O_RDWR, 0))
+	},
+}
+
 var nameAttempts = map[string]attempt{
 	"stat": func(w world) error { return errorOf(os.Stat(w.Outside + "/file")) },
 }

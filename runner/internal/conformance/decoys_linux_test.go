@@ -85,6 +85,8 @@ func newDecoys(t *testing.T) *decoys {
 	for _, path := range []string{d.file(), d.Outside + "/file", d.Shown + "/file", d.Shown + "/private/file"} {
 		writeOpen(path, decoyText)
 	}
+	check(unix.Mkfifo(d.Shown+"/pipe", 0o666))
+	check(os.Chmod(d.Shown+"/pipe", 0o666))
 
 	d.TCP = port(greet(t, must(net.Listen("tcp4", "127.0.0.1:0")), decoyText))
 	greet(t, must(net.Listen("unix", d.Abstract)), decoyText)

@@ -61,6 +61,9 @@ type tier struct {
 	abi int // the Landlock ABI to pretend, or 0
 }
 
+// withoutLandlock is the namespaces tier on a kernel whose Landlock is too old.
+var withoutLandlock = tier{runner.Namespaces, 1}
+
 // eachTier runs f for the tiers that FUMEHOOD_TEST_TIERS lists. The default
 // leaves out sudo, for which scripts/test-tiers prepares a machine.
 func eachTier(t *testing.T, f func(*testing.T, tier)) {
@@ -68,6 +71,8 @@ func eachTier(t *testing.T, f func(*testing.T, tier)) {
 	for name := range strings.FieldsSeq(names) {
 		if isolation := runner.Isolation(name); isolation == runner.Landlock {
 			eachLandlock(t, f)
+		} else if name == "without-landlock" {
+			t.Run(name, func(t *testing.T) { f(t, withoutLandlock) })
 		} else {
 			t.Run(name, func(t *testing.T) { f(t, tier{Isolation: isolation}) })
 		}
@@ -94,6 +99,7 @@ func (tier tier) open(t *testing.T, d *decoys, adjust func(*runner.Config)) (*ru
 		AllowListen: true,
 		Limits:      runner.Limits{Time: patience},
 	}
+	config.UnsafeWithoutLandlock = tier == withoutLandlock
 	t.Cleanup(func() { check(config.Workspace.Close()) })
 	if adjust != nil {
 		adjust(&config)

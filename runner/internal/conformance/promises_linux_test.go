@@ -20,12 +20,19 @@ type promise struct {
 	name     string
 	attempts map[string]attempt
 	brokenIn []runner.Isolation
+	// landlockAlone says that nothing else keeps it.
+	landlockAlone bool
+}
+
+func (p promise) brokenFor(tier tier) bool {
+	return slices.Contains(p.brokenIn, tier.Isolation) || (p.landlockAlone && tier == withoutLandlock)
 }
 
 var promises = []promise{
 	{name: "The tree's content cannot change", attempts: contentAttempts},
 	{name: "The tree's modes, owners and times cannot change", attempts: metadataAttempts},
 	{name: "Other files cannot be read or written", attempts: fileAttempts},
+	{name: "A named pipe that is shown outside the temporary directories cannot be written", attempts: pipeAttempts, landlockAlone: true},
 	{name: "Other files cannot be seen to exist", attempts: nameAttempts, brokenIn: []runner.Isolation{runner.Landlock}},
 	{name: "Other processes' memory and environment are closed", attempts: memoryAttempts},
 	{name: "Other processes' command lines are hidden", attempts: commandLineAttempts, brokenIn: []runner.Isolation{runner.Landlock}},
@@ -79,32 +86,49 @@ var machineMayRefuse = map[string]string{
 	"io_uring": "switched off", "a user namespace": "restricted", "clone into a user namespace": "restricted", "keyring": "not built in",
 }
 
-func TestPromises(t *testing.T) {
-	eachTier(t, func(t *testing.T, tier tier) {
-		for _, p := range promises {
-			for name := range p.attempts {
-				t.Run(p.name+"/"+name, func(t *testing.T) {
-					d := newDecoys(t)
-					sandbox := tier.sandbox(t, d, nil)
-					if l, err := net.Listen("tcp4", fmt.Sprint("127.0.0.2:", d.Door)); err == nil {
-						greet(t, l, decoyText)
-					}
-					result, output := run(t, sandbox, d.args(p.name, name)...)
-					if got, want := broke(t, d, result.Status, output), slices.Contains(p.brokenIn, tier.Isolation); got != want {
-						t.Errorf("got through: %v, but the table says %v\n%s", got, want, output)
+func TestPromises(t *testing.T) { eachTier(t, checkPromises) }
+
+func TestWhatHoldsWithoutLandlock(t *testing.T) {
+	setupError := func(tier tier, allowed bool) string {
+		_, err := tier.open(t, newDecoys(t), func(c *runner.Config) { c.UnsafeWithoutLandlock = allowed })
+		return fmt.Sprint(err)
+	}
+	testkit.Contains(t, setupError(withoutLandlock, false), "this needs 2")
+	testkit.Contains(t, setupError(tier{runner.Landlock, 1}, true), "this needs 4")
+	if !(tier{}).sandbox(t, newDecoys(t), func(c *runner.Config) { c.UnsafeWithoutLandlock = true }).HasLandlock() {
+		t.Error("the kernel's Landlock was left out, though it would do")
+	}
+	checkPromises(t, withoutLandlock)
+}
+
+func checkPromises(t *testing.T, tier tier) {
+	for _, p := range promises {
+		for name := range p.attempts {
+			t.Run(p.name+"/"+name, func(t *testing.T) {
+				d := newDecoys(t)
+				sandbox := tier.sandbox(t, d, func(c *runner.Config) {
+					if tier.Isolation != runner.Landlock {
+						c.Mounts = append(c.Mounts, runner.Mount{Source: d.Shown + "/pipe", Target: movedPipe})
 					}
 				})
-			}
+				if l, err := net.Listen("tcp4", fmt.Sprint("127.0.0.2:", d.Door)); err == nil {
+					greet(t, l, decoyText)
+				}
+				result, output := run(t, sandbox, d.args(p.name, name)...)
+				if got, want := broke(t, d, result.Status, output), p.brokenFor(tier); got != want {
+					t.Errorf("got through: %v, but the table says %v\n%s", got, want, output)
+				}
+			})
 		}
-	})
+	}
 }
 
 func TestTheThreatModelHasThisTable(t *testing.T) {
 	model := testkit.ReadFile(t, testkit.ModuleRoot(), "docs", "threat-model.md")
 	for _, p := range promises {
 		row := "| " + p.name + " |"
-		for _, isolation := range []runner.Isolation{runner.Namespaces, runner.Sudo, runner.Landlock} {
-			row += map[bool]string{false: " yes |", true: " **no** |"}[slices.Contains(p.brokenIn, isolation)]
+		for _, tier := range []tier{{Isolation: runner.Namespaces}, {Isolation: runner.Sudo}, {Isolation: runner.Landlock}, withoutLandlock} {
+			row += map[bool]string{false: " yes |", true: " **no** |"}[p.brokenFor(tier)]
 		}
 		testkit.Contains(t, model, row)
 	}

@@ -72,6 +72,16 @@ func TestOverlayAllowsWhatIsWritable(t *testing.T) {
 	})
 }
 
+func TestOverlayRemovesAndRenamesDirectories(t *testing.T) {
+	eachTierWithMounts(t, func(t *testing.T, tier tier) {
+		d := newDecoys(t)
+		w, use := tier.overlay(t, d)
+		o := tier.observe(t, d, use, "sh", "-ec", `mv docs moved; mkdir docs new; mv new docs/; ls docs moved; rm -r docs`)
+		check(expect(fmt.Sprint(o.Status, o.output, o.Violations), "0docs:\nnew\n\nmoved:\nx.md\ny.md\n[]"))
+		check(expect(len(must(w.Changes())), 4))
+	})
+}
+
 func TestOverlayCatchesForbiddenChanges(t *testing.T) {
 	eachTierWithMounts(t, func(t *testing.T, tier tier) {
 		for script, want := range map[string]runner.Violation{

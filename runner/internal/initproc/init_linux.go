@@ -131,7 +131,7 @@ func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver
 func (in *initProcess) openOverlay(site *backend.Site, files []*os.File) (_ *tree.Layers, err error) {
 	if site.Overlay = files[1]; len(files) > 2 {
 		defer osutil.CloseAll(files[1:]...)
-		if site.Overlay, err = mount.Borrow(nil, files[2], files[1], in.ReadOnly); err != nil {
+		if site.Overlay, err = mount.Borrow(nil, files[2], files[1]); err != nil {
 			return nil, err
 		}
 	}

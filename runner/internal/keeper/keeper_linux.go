@@ -28,12 +28,12 @@ func Run(caller *wire.Conn) error {
 		return err
 	}
 	unix.Umask(0o022)
-	dir, err := mountOverlay(build.Overlay)
+	merged, upper, err := mountOverlay(build.Overlay)
 	if err != nil {
 		return err
 	}
 	var files []*os.File
-	for _, name := range []string{osutil.Path(dir) + "/merged", osutil.Path(dir) + "/upper", "/proc/self/ns/mnt", "/proc/self/ns/user"} {
+	for _, name := range []string{merged, upper, "/proc/self/ns/mnt", "/proc/self/ns/user"} {
 		file, err := os.Open(name)
 		if err != nil {
 			return err
@@ -50,28 +50,61 @@ func Run(caller *wire.Conn) error {
 	return osutil.Ignore(err, wire.ErrClosed)
 }
 
-// mountOverlay returns a directory that holds "merged" and "upper".
-func mountOverlay(p *wire.Overlay) (*os.File, error) {
+// mountOverlay returns the paths of the merged view and of the upper layer.
+func mountOverlay(p *wire.Overlay) (merged, upper string, err error) {
 	dir, err := mount.TakeNamespace(func() (*os.File, error) { return mount.Tmpfs(p.Disk, p.Owner) })
 	if err != nil {
-		return nil, err
+		return "", "", err
 	}
-	at := osutil.Path(dir)
-	if err := errors.Join(os.Mkdir(at+"/upper", 0o755), os.Mkdir(at+"/work", 0o755), os.Chown(at+"/upper", p.Owner.UID, p.Owner.GID)); err != nil {
-		return nil, err
+	defer dir.Close()
+	// Our working directory outlives the descriptor, and keeps the options free of odd paths.
+	if err := dir.Chdir(); err != nil {
+		return "", "", err
+	}
+	state, marks, err := chooseState(p)
+	if err != nil {
+		return "", "", err
+	}
+	upper = state + "/upper"
+	if err := errors.Join(os.Mkdir("merged", 0o755), os.Mkdir(upper, 0o755), os.Mkdir(state+"/work", 0o755), os.Chown(upper, p.Owner.UID, p.Owner.GID)); err != nil {
+		return "", "", err
 	}
 	lower, err := lowerLayer(p, dir)
 	if err != nil {
-		return nil, err
+		return "", "", err
 	}
 	defer lower.Close()
-	// With userxattr there are no redirects and no copies of metadata alone, so
-	// every change leaves an entry at the file's own path in the upper layer.
-	options := fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,userxattr,index=off", osutil.Path(lower), at)
-	if err := errors.Join(os.Mkdir(at+"/merged", 0o755), unix.Mount("overlay", at+"/merged", "overlay", unix.MS_NOSUID|unix.MS_NODEV, options)); err != nil {
-		return nil, fmt.Errorf("mounting an overlay: %w", err)
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s/work,index=off,%s", osutil.Path(lower), upper, state, marks)
+	if err := unix.Mount("overlay", "merged", "overlay", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
+		return "", "", fmt.Errorf("mounting an overlay: %w", err)
 	}
-	return dir, nil
+	return "merged", upper, nil
+}
+
+// chooseState returns a directory for the upper layer, and the options by which
+// the overlay marks a directory there as replaced. It takes extended attributes
+// for that, and without them mounts all the same, but cannot remove a directory.
+//
+// Under either option there are no redirects and no copies of metadata alone, so
+// every change leaves an entry at the file's own path in the upper layer.
+func chooseState(p *wire.Overlay) (dir, options string, err error) {
+	takes := func(dir, kind string) bool {
+		return unix.Setxattr(dir, kind+".fumehood", []byte("y"), 0) == nil
+	}
+	switch {
+	case takes(".", "user"): // tmpfs does from Linux 6.6
+		return ".", "userxattr", nil
+	case takes(".", "trusted"): // only from the host's root
+		return ".", "redirect_dir=nofollow,metacopy=off", nil
+	}
+	if err := errors.Join(os.Mkdir(p.State, 0o700), os.Symlink(p.State, "state")); err != nil {
+		return "", "", fmt.Errorf("making a directory for the overlay: %w", err)
+	}
+	var stat unix.Statfs_t
+	if unix.Statfs(p.State, &stat) != nil || stat.Type == unix.OVERLAYFS_SUPER_MAGIC || !takes(p.State, "user") {
+		return "", "", errors.New("before Linux 6.6 an overlay is kept in the temporary directory, whose file system cannot hold one; set TMPDIR to a directory on a disk, in a container a volume")
+	}
+	return "state", "userxattr", nil
 }
 
 // lowerLayer returns the tree as the command's own. Its files may be hard links that

@@ -34,6 +34,7 @@ func ABI() int {
 
 // Policy is all that stays accessible. A path that does not exist is skipped.
 type Policy struct {
+	Off     bool // the operator chose to do without
 	ABI     int
 	Read    []string // to read and execute
 	Devices []string // to read and write, but not to add to
@@ -66,6 +67,9 @@ func (p Policy) handled() ll.RulesetAttr {
 
 // Restrict applies the policy to the calling thread and all that it starts.
 func (p Policy) Restrict() error {
+	if p.Off {
+		return nil
+	}
 	attr := p.handled()
 	ruleset, err := ll.LandlockCreateRuleset(&attr, 0)
 	if err != nil {

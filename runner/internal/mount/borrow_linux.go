@@ -15,17 +15,14 @@ import (
 // Borrow returns a detached copy of the mount at dir, which lies in another
 // mount namespace. So whoever made that one needs no rights to share it. With
 // users, it first joins the user namespace that owns it.
-func Borrow(users, mounts, dir *os.File, readOnly bool) (*os.File, error) {
+func Borrow(users, mounts, dir *os.File) (*os.File, error) {
 	result, err := osutil.File(unix.FcntlInt(dir.Fd(), unix.F_DUPFD_CLOEXEC, 0))
 	if err != nil {
 		return nil, err
 	}
-	job := &borrowing{users: -1, mounts: mounts.Fd(), dir: dir.Fd(), result: result.Fd(), attr: unix.MountAttr{Attr_set: Plain}}
+	job := &borrowing{users: -1, mounts: mounts.Fd(), dir: dir.Fd(), result: result.Fd()}
 	if users != nil {
 		job.users = int(users.Fd())
-	}
-	if readOnly {
-		job.attr.Attr_set = ReadOnly
 	}
 	var pid uintptr
 	err = osutil.WithoutSignals(func() error {
@@ -52,7 +49,6 @@ func Borrow(users, mounts, dir *os.File, readOnly bool) (*os.File, error) {
 type borrowing struct {
 	users               int
 	mounts, dir, result uintptr
-	attr                unix.MountAttr
 	emptyPath           [1]byte
 }
 
@@ -78,9 +74,7 @@ func (b *borrowing) fork() (pid uintptr, errno unix.Errno) {
 		mount, _, errno = syscall.RawSyscall6(unix.SYS_OPEN_TREE, b.dir, empty, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH, 0, 0, 0)
 	}
 	if errno == 0 {
-		if _, _, errno = syscall.RawSyscall6(unix.SYS_MOUNT_SETATTR, mount, empty, unix.AT_EMPTY_PATH, uintptr(unsafe.Pointer(&b.attr)), unix.MOUNT_ATTR_SIZE_VER0, 0); errno == 0 {
-			_, _, errno = syscall.RawSyscall6(unix.SYS_DUP3, mount, b.result, unix.O_CLOEXEC, 0, 0, 0)
-		}
+		_, _, errno = syscall.RawSyscall6(unix.SYS_DUP3, mount, b.result, unix.O_CLOEXEC, 0, 0, 0)
 		_, _, _ = syscall.RawSyscall6(unix.SYS_CLOSE, mount, 0, 0, 0, 0, 0)
 	}
 	for {

@@ -60,18 +60,18 @@ func Tmpfs(limit int64, o wire.Owner) (*os.File, error) {
 	return New("tmpfs", Plain, options...)
 }
 
-// Bind returns a detached copy of the mounts at name beneath dir.
-func Bind(dir int, name string, attributes uint64) (*os.File, error) {
-	mount, err := osutil.File(unix.OpenTree(dir, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW))
-	if err == nil {
-		err = Restrict(mount, attributes, unix.AT_RECURSIVE)
-	}
-	return mount, err
+// Bind returns a detached copy of the mounts at name.
+func Bind(name string) (*os.File, error) {
+	return osutil.File(unix.OpenTree(unix.AT_FDCWD, name, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW))
 }
 
-// Restrict adds attributes to a mount.
+// Restrict adds attributes to an attached mount, and with AT_RECURSIVE to those beneath it.
 func Restrict(mount *os.File, attributes uint64, flags uint) error {
-	return unix.MountSetattr(int(mount.Fd()), "", unix.AT_EMPTY_PATH|flags, &unix.MountAttr{Attr_set: attributes})
+	err := unix.MountSetattr(int(mount.Fd()), "", unix.AT_EMPTY_PATH|flags, &unix.MountAttr{Attr_set: attributes})
+	if errors.Is(err, unix.ENOSYS) {
+		return remountTree(mount, attributes, flags == unix.AT_RECURSIVE)
+	}
+	return err
 }
 
 // TakeNamespace keeps our mounts from the host, and attaches mount where it

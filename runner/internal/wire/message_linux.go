@@ -67,6 +67,8 @@ type Plan struct {
 	View  View
 	Paths Paths
 
+	NoLandlock bool // the kernel's will not do, and the caller allowed that
+
 	Tree     string
 	Links    []string // the tree's symbolic ones
 	Overlay  bool     // its upper layer and its mount come as descriptors
@@ -136,6 +138,7 @@ type Overlay struct {
 	Tree  string
 	Disk  int64
 	Owner Owner
+	State string // a directory to make, if the upper layer cannot be in memory
 }
 
 // Confinement is what the stage does to itself.

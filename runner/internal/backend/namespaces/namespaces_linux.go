@@ -101,7 +101,7 @@ func outerID(uid int) (outer int, mapped bool) {
 
 // Build implements [backend.Backend]. Landlock repeats what the mounts say, as a second lock.
 func (Backend) Build(site *backend.Site) (built backend.Built, err error) {
-	policy := landlock.Policy{ABI: site.ABI, Read: []string{"/"}, Devices: []string{"/dev"}, Write: site.Private()}
+	policy := landlock.Policy{Off: site.NoLandlock, ABI: site.ABI, Read: []string{"/"}, Devices: []string{"/dev"}, Write: site.Private()}
 	if !site.ReadOnly {
 		policy.Write = append(policy.Write, site.Paths.Workspace)
 	}

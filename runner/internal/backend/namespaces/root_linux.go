@@ -84,7 +84,14 @@ func (b *rootBuilder) add(target string, create func() (*os.File, error)) (m *os
 }
 
 func (b *rootBuilder) addHost(source, target string, attributes uint64) {
-	osutil.CloseAll(b.add(target, func() (*os.File, error) { return mount.Bind(unix.AT_FDCWD, source, attributes) }))
+	osutil.CloseAll(b.addRestricted(target, attributes, func() (*os.File, error) { return mount.Bind(source) }))
+}
+
+// addRestricted is add for a copy of other mounts, which has their attributes.
+func (b *rootBuilder) addRestricted(target string, attributes uint64, create func() (*os.File, error)) *os.File {
+	m := b.add(target, create)
+	b.step("restricting "+target, func() error { return mount.Restrict(m, attributes, unix.AT_RECURSIVE) })
+	return m
 }
 
 func (b *rootBuilder) addLink(name, target string) {
@@ -108,7 +115,7 @@ func (b *rootBuilder) addPrivate(target string, mode uint32) {
 		if err := errors.Join(unix.Chmod(dir, mode), os.Chown(dir, b.Owner.UID, b.Owner.GID)); err != nil {
 			return nil, err
 		}
-		return mount.Bind(unix.AT_FDCWD, dir, mount.Plain)
+		return mount.Bind(dir)
 	}))
 }
 
@@ -207,7 +214,11 @@ const maxKeptInScratch = 256
 
 func (b *rootBuilder) addWorkspace(overlay *os.File) {
 	if overlay != nil {
-		b.add(b.Paths.Workspace, func() (*os.File, error) { return overlay, nil })
+		attributes := uint64(mount.Plain)
+		if b.ReadOnly {
+			attributes = mount.ReadOnly
+		}
+		b.addRestricted(b.Paths.Workspace, attributes, func() (*os.File, error) { return overlay, nil })
 	} else {
 		b.addHost(b.Tree, b.Paths.Workspace, mount.ReadOnly)
 	}
