@@ -23,7 +23,7 @@ type Task[In, Out any] struct {
 	Do   func(In) Out
 }
 
-// Bulk, embedded in a task's In or Out, carries bytes beside the JSON.
+// Bulk carries bytes beside the JSON, for the In or Out that embeds it.
 type Bulk struct {
 	Data []byte `json:"-"`
 }

@@ -16,13 +16,18 @@ func (w *writer) blocks(parent ast.Node, depth int, tight bool) string {
 	}
 	var out strings.Builder
 	for n := parent.FirstChild(); n != nil && !w.overflowed(); n = n.NextSibling() {
-		block := w.quoteCommands(w.block(n, depth))
-		if block == "" {
+		first, block := n, ""
+		if n.Kind() == ast.KindHTMLBlock {
+			block, n = w.html(n, depth)
+		} else {
+			block = w.block(n, depth)
+		}
+		if block = w.quoteCommands(block); block == "" {
 			continue
 		}
 		if out.Len() > 0 {
 			out.WriteByte('\n')
-			if !tight || !interruptsParagraph(n) {
+			if !tight || !interruptsParagraph(first) {
 				out.WriteByte('\n')
 			}
 		}
@@ -55,12 +60,6 @@ func (w *writer) block(n ast.Node, depth int) string {
 		return w.code("", string(n.Lines().Value(w.source)))
 	case *ast.FencedCodeBlock:
 		return w.code(string(n.Language(w.source)), string(n.Lines().Value(w.source)))
-	case *ast.HTMLBlock:
-		raw := string(n.Lines().Value(w.source))
-		if n.HasClosure() {
-			raw += string(n.ClosureLine.Value(w.source))
-		}
-		return w.prose(fromHTML(raw), inParagraph)
 	case *ast.Blockquote:
 		w.quotes++
 		defer func() { w.quotes-- }()

@@ -17,6 +17,11 @@ type piece struct {
 	kind  kind
 	text  string
 	aside bool // we show it, but the input as written would not have
+
+	// Of an HTML tag: its name, whether it is the closing one, and a link's address.
+	tag    string
+	closes bool
+	target string
 }
 
 type kind int
@@ -103,24 +108,28 @@ func (f *flattener) styled(n ast.Node, delimiter string) {
 }
 
 func (f *flattener) link(n *ast.Link) {
-	f.room -= len(n.Destination)
-	target, start := unescape(n.Destination), len(f.pieces)
+	start := len(f.pieces)
 	f.children(n)
-	label := f.pieces[start:]
-	live, allowed := f.links.live(target)
+	f.pieces = append(f.pieces[:start], f.linked(f.pieces[start:], unescape(n.Destination))...)
+}
+
+// linked returns label as a link to target or, if that may not be, with target beside it.
+func (w *writer) linked(label []piece, target string) []piece {
+	w.room -= len(target)
+	live, allowed := w.links.live(target)
 	// At the start of a paragraph, "]:" would turn the link into a definition.
 	unfit := func(p piece) bool { return p.kind == linkStart || strings.Contains(p.text, "]:") }
 	switch {
 	case target == "":
+		return label
 	case !slices.ContainsFunc(label, piece.visible):
-		f.add(piece{kind: address, text: target, aside: true})
+		return append(label, piece{kind: address, text: target, aside: true})
 	case shownText(label) == target:
-		f.pieces = append(f.pieces[:start], piece{kind: address, text: target})
+		return []piece{{kind: address, text: target}}
 	case allowed && !slices.ContainsFunc(label, unfit):
-		f.pieces = append(slices.Insert(f.pieces, start, piece{kind: linkStart}), piece{kind: linkEnd, text: live})
-	default:
-		f.add(piece{text: " (", aside: true}, piece{kind: address, text: target, aside: true}, piece{text: ")", aside: true})
+		return slices.Concat([]piece{{kind: linkStart}}, label, []piece{{kind: linkEnd, text: live}})
 	}
+	return append(label, piece{text: " (", aside: true}, piece{kind: address, text: target, aside: true}, piece{text: ")", aside: true})
 }
 
 func (p piece) isText() bool { return p.kind == words || p.kind == code || p.kind == address }
