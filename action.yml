@@ -109,6 +109,10 @@ inputs:
     description: "Tells this step's sticky comment from those of other steps. Default: the workflow, job and step."
   allow-link:
     description: "Hosts whose links stay live in a review. One a line. Default: this repository alone."
+  fail-on:
+    description: "Post the review, and then exit with 122 if a finding is at least this severe or there is no review. One a line. Values: critical, high, medium, low."
+  on-failure:
+    description: "What becomes of a review that a failed command left. Values: withhold, publish. Default: withhold."
   export-env:
     description: "Variables that a wrapped step may set for later steps through GITHUB_ENV. One a line."
   export-path:
@@ -127,6 +131,12 @@ outputs:
   comment-url:
     description: The address of the comment, if one was posted.
     value: ${{ steps.fumehood.outputs.comment-url }}
+  findings:
+    description: The number of the review's findings; empty without a review.
+    value: ${{ steps.fumehood.outputs.findings }}
+  severity:
+    description: The highest severity among them, or none; empty without a review.
+    value: ${{ steps.fumehood.outputs.severity }}
 
 runs:
   using: composite
@@ -188,5 +198,7 @@ runs:
         INPUT_PUBLISH: ${{ inputs.publish }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
         INPUT_ALLOW_LINK: ${{ inputs.allow-link }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_ON_FAILURE: ${{ inputs.on-failure }}
         INPUT_EXPORT_ENV: ${{ inputs.export-env }}
         INPUT_EXPORT_PATH: ${{ inputs.export-path }}

@@ -58,6 +58,7 @@ type report[S any] struct {
 	CommentKey   S     `json:"comment_key,omitzero"`
 	CommentURL   S     `json:"comment_url,omitzero"`
 	NotShown     bool  `json:"not_shown,omitempty"` // the step's summary had no room for the review
+	Partial      bool  `json:"partial,omitempty"`   // the command failed, and its review was posted or shown
 	totals[S]
 }
 

@@ -36,8 +36,9 @@ func (a *app) runCommand() *cobra.Command {
 sandbox that holds no credential. What it writes to $FUMEHOOD_OUTBOX/review.md
 is scanned, and then posted on the pull request or printed.
 
-The exit status is the command's own, or: 123 blocked by the policy or a secret,
-124 a limit ran out, 125 Fumehood could not run or publish.`,
+The exit status is the command's own, or: 122 the review meets fail-on,
+123 blocked by the policy or a secret, 124 a limit ran out,
+125 Fumehood could not run or publish.`,
 		Example: "  fumehood run --agent claude\n  fumehood run --provider openai --allow-host pypi.org -- ./review.sh",
 	})
 	cmd.Flags().SetInterspersed(false)
@@ -92,7 +93,7 @@ func (a *app) publishCommand() *cobra.Command {
 trusted: the review is checked again, and the pull request is the event's.`,
 		Args: cobra.ExactArgs(1),
 	})
-	settings := addSettings(cmd, "dir", "policy", "pr", "outsiders", "secret-env", "rules", "on-secret", "publish", "comment-key", "allow-link")
+	settings := addSettings(cmd, "dir", "policy", "pr", "outsiders", "secret-env", "rules", "on-secret", "publish", "comment-key", "allow-link", "fail-on", "on-failure", "isolation")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		given, err := settings()
 		if err != nil {

@@ -56,7 +56,7 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}
-	return to.post(ctx, draft)
+	return deliver(ctx, to, draft)
 }
 
 // Publish posts the review in an earlier run's result directory, and returns
@@ -76,7 +76,7 @@ func Publish(ctx context.Context, out Output, request plan.Request, dir string) 
 		if err = stopped(ctx, err); err != nil {
 			return outcome{}, err
 		}
-		return to.post(ctx, draft)
+		return deliver(ctx, to, draft)
 	})
 }
 
@@ -126,7 +126,10 @@ func supervise(ctx context.Context, out Output, request plan.Request, steps step
 			to.policy = p
 		}
 	}
-	return finish(ctx, rec, to, end.after(err))
+	if end = end.after(err); to.policy != nil {
+		end = end.gated(to.policy.FailOn)
+	}
+	return finish(ctx, rec, to, end)
 }
 
 // stopped prefers the reason for which the run was aborted to what came of it.

@@ -21,7 +21,9 @@ type outcome struct {
 	status int
 	reason string
 
-	shown redact.Text // a review that was not posted
+	shown     redact.Text // a review that was not posted
+	tally     *tally      // nil without a review
+	delivered bool        // the review was posted or shown, although the job failed
 }
 
 // after returns the outcome of a job that ended with err, which may be nil.
@@ -50,8 +52,10 @@ func is[E error](err error) bool {
 
 // finish ends every job, however it went (P6), and returns the exit status.
 func finish(ctx context.Context, rec *record.Record, to *destination, end outcome) int {
-	if err := record.Try(func() error { return to.outdate(ctx, end.kind) }); err != nil {
-		rec.Note(actions.Warning, "an earlier review may still look current: %v", err)
+	if !end.delivered || end.kind != audit.Failed {
+		if err := record.Try(func() error { return to.outdate(ctx, end.kind) }); err != nil {
+			rec.Note(actions.Warning, "an earlier review may still look current: %v", err)
+		}
 	}
 	to.forge.Revoke(ctx)
 	if end.kind == audit.Blocked && rec.Dir() != "" { // the block may have come after the review was saved
@@ -67,7 +71,7 @@ func finish(ctx context.Context, rec *record.Record, to *destination, end outcom
 		report()
 	}
 	announce(rec, to, end)
-	if err := errors.Join(writeSummary(rec, to, end), setOutputs(rec, to.request.Mode)); err != nil {
+	if err := errors.Join(writeSummary(rec, to, end), setOutputs(rec, to.request.Mode, end.tally)); err != nil {
 		rec.Say(actions.Error, "telling the runner the result: %v", err)
 		return cmp.Or(end.status, record.StatusCannotRun)
 	}

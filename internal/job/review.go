@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
@@ -37,6 +40,7 @@ func newChecker(rec *record.Record, p *plan.Plan, isolation runner.Isolation) (c
 	rec.AtExit(parser.Close)
 	return checker{rec: rec, Checker: outbox.Checker{
 		Redactor: rec.Redactor, Parser: parser, OnSecret: outbox.OnSecret(p.Policy.OnSecret), RepositoryURL: p.Forge.Runner.RepositoryURL(), LinkHosts: p.Policy.AllowLinks,
+		Gated: p.Policy.FailOn.IsSet(),
 	}}, nil
 }
 
@@ -62,44 +66,72 @@ func (c checker) recorded(review *outbox.Review, err error) (*outbox.Review, err
 
 // checkOutbox turns all that the agent left into a draft, and keeps its review
 // in the result directory even if the command failed.
-func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, s *subject.Subject, left *session.Left) (draft publish.Post, err error) {
+func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, s *subject.Subject, left *session.Left) (d draft, err error) {
 	c, err := newChecker(rec, p, left.Isolation)
 	if err != nil {
-		return draft, err
+		return d, err
 	}
 	if p.Mode == plan.Step {
 		if err := (stepFiles{c, p.Policy}).passOn(ctx, left.Outbox.Outbox); err != nil {
-			return draft, err
+			return d, err
 		}
 	}
-	review, err := c.recorded(c.Check(ctx, left.Outbox))
-	if err != nil {
-		return draft, err
+	source := left.Outbox
+	if s.Pull != nil && s.Change != nil && left.NoAnswer == nil {
+		source.OnDiff = func(path string, first, last int) bool { return onDiff(ctx, s, path, first, last) }
 	}
-	draft = publish.Post{
+	review, err := c.recorded(c.Check(ctx, source))
+	if err != nil {
+		return d, err
+	}
+	d.Post = publish.Post{
 		Review: review, Statements: s.Statements,
 		Digest: s.Tree.Digest.String(), Isolation: string(left.Isolation), Writable: p.Policy.Workspace == policy.WorkspaceOverlay,
 	}
 	if s.Pull != nil { // findings that were made on a merge commit move to the head's lines
-		draft.Commit = s.Pull.Head.SHA
+		d.Commit = s.Pull.Head.SHA
 		review.MapLines(func(path string, line int) (int, bool) {
 			headLine, ok, err := s.Checkout.HeadLine(ctx, path, line)
 			return headLine, ok && err == nil // a finding on the whole file beats one on the wrong line
 		})
 	}
-	draft.Findings = review.Findings()
+	d.Findings = review.Findings()
 	if err := stopped(ctx, nil); err != nil {
-		return draft, err
+		return d, err
 	}
 	switch err := review.Save(rec.Dir()); {
 	case err != nil:
-		return draft, err
+		return d, err
+	case left.Failure != nil && p.Policy.OnFailure == policy.OnFailurePublish && rec.Cancelled(0) == nil && review.Lost() == nil && !review.Empty():
+		d.partial, d.failure = true, left.Failure
 	case left.Failure != nil:
-		return draft, left.Failure
+		return d, left.Failure
 	case review.Lost() != nil:
-		return draft, record.Failed(record.StatusCannotRun, "%w", review.Lost())
+		return d, record.Failed(record.StatusCannotRun, "%w", review.Lost())
 	case task.Agent != nil && review.Empty():
-		return draft, &record.Stop{Outcome: audit.NoReview, Status: record.StatusCannotRun, Reason: cmp.Or(left.NoAnswer, agents.ErrNoReview)}
+		return d, &record.Stop{Outcome: audit.NoReview, Status: record.StatusCannotRun, Reason: cmp.Or(left.NoAnswer, agents.ErrNoReview)}
 	}
-	return draft, nil
+	return d, nil
+}
+
+// onDiff reports whether lines of the tree lie in one hunk of the change under review.
+func onDiff(ctx context.Context, s *subject.Subject, path string, first, last int) bool {
+	i := slices.IndexFunc(s.Change.Files, func(f checkout.ChangedFile) bool { return f.Path == path })
+	if i < 0 {
+		return false
+	}
+	headFirst, hasFirst, firstErr := s.Checkout.HeadLine(ctx, path, first)
+	headLast, hasLast, lastErr := s.Checkout.HeadLine(ctx, path, last)
+	part, err := s.Change.Part(s.Change.Files[i])
+	if errors.Join(err, firstErr, lastErr) != nil || !hasFirst || !hasLast || headLast-headFirst != last-first {
+		return false
+	}
+	for _, hunk := range strings.Split(part, "\n@@ ")[1:] {
+		start, count := 0, 1
+		_, lines, _ := strings.Cut(hunk, " +")
+		if _, _ = fmt.Sscanf(lines, "%d,%d", &start, &count); start <= headFirst && headLast < start+count {
+			return true
+		}
+	}
+	return false
 }

@@ -24,16 +24,19 @@ func announce(rec *record.Record, to *destination, end outcome) {
 	for _, line := range r.RefusedHosts {
 		rec.Say(actions.Info, "to let the agent through, add: %s", line)
 	}
-	switch noReview := end.kind == audit.NoReview; { // which is as loud as a review was expected
-	case end.kind == audit.Published:
+	if r.CommentURL.String() != "" && (end.kind == audit.Published || end.delivered) {
 		rec.Say(actions.Info, "published: %s", r.CommentURL)
+	}
+	switch noReview := end.kind == audit.NoReview; { // which is as loud as a review was expected
+	case end.status == record.StatusGate && end.kind != audit.Failed:
+		rec.Log.Say(actions.Error, r.Reason)
 	case noReview && end.status != 0:
 		rec.Log.Say(actions.Error, r.Reason)
 	case noReview && to.pull != nil:
 		rec.Log.Say(actions.Warning, r.Reason)
 	case noReview && to.isReview():
 		rec.Log.Say(actions.Info, r.Reason)
-	case noReview, end.kind == audit.Reviewed:
+	case noReview, end.kind == audit.Reviewed, end.kind == audit.Published:
 	case end.kind == audit.Skipped:
 		rec.Say(actions.Notice, "skipped: %s", r.Reason)
 	default:
@@ -44,12 +47,17 @@ func announce(rec *record.Record, to *destination, end outcome) {
 	}
 }
 
-func setOutputs(rec *record.Record, mode plan.Mode) (err error) {
+func setOutputs(rec *record.Record, mode plan.Mode, t *tally) (err error) {
 	if mode == plan.Step { // they are the step's own
 		return nil
 	}
+	var findings, severity string
+	if t != nil {
+		findings, severity = fmt.Sprint(t.findings), t.evidence.Worst.String()
+	}
 	for _, output := range [][2]string{
 		{"outcome", string(rec.Report.Outcome)}, {"digest", rec.Report.Digest.String()}, {"result-dir", rec.Dir()}, {"comment-url", rec.Report.CommentURL.String()},
+		{"findings", findings}, {"severity", severity},
 	} {
 		err = errors.Join(err, actions.OutputFile.Set(rec.Text(output[0]), rec.Text(output[1])))
 	}
@@ -58,7 +66,7 @@ func setOutputs(rec *record.Record, mode plan.Mode) (err error) {
 
 func writeSummary(rec *record.Record, to *destination, end outcome) error {
 	r, totals := &rec.Report, rec.Totals()
-	uneventful := end.kind == audit.NoReview || end.kind == audit.Failed
+	uneventful := (end.kind == audit.NoReview || end.kind == audit.Failed) && !end.delivered
 	if !actions.SummaryFile.Provided() || (to.request.Mode == plan.Step && to.pull == nil && uneventful && len(totals.Alerts) == 0) {
 		return nil
 	}

@@ -58,6 +58,9 @@ func (in *inspection) parseFindings(name, text string) (parsed review.Parsed) {
 	for _, p := range parsed.Problems {
 		in.omit(strings.TrimSuffix(fmt.Sprintf("%s, entry %d", name, p.Entry), ", entry 0"), "%s", p.Why)
 	}
+	if i := slices.IndexFunc(parsed.Problems, func(p review.Problem) bool { return p.Entry == 0 }); i >= 0 && in.Gated && len(parsed.Entries) == 0 {
+		in.lost = fmt.Errorf("fail-on needs the findings, and %s gives none: %s", in.quietly(name), in.quietly(parsed.Problems[i].Why))
+	}
 	return parsed
 }
 

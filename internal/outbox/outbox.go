@@ -46,6 +46,7 @@ type Checker struct {
 	OnSecret      OnSecret
 	RepositoryURL string   // links into it stay live
 	LinkHosts     []string // and those to these hosts
+	Gated         bool     // an empty list of findings is a review, since a gate needs one
 }
 
 // Source is all that an agent said.
@@ -54,8 +55,12 @@ type Source struct {
 	Drafts    []Draft
 	Submitted *review.Answer // takes the place of review.md and findings.json
 	Answer    string         // the last message: its text and its findings stand in for those that are missing
-	Patch     []byte         // what it changed in an overlay; saved, never posted
+	Patch     []byte         // what it changed in an overlay
 	Workspace string         // the agent's working directory, for findings with absolute paths
+
+	// OnDiff reports whether lines of the workspace can take a suggestion. Without
+	// it, Patch is only saved.
+	OnDiff func(path string, first, last int) bool
 }
 
 // Draft is a comment or review that the agent tried to post itself.
@@ -123,18 +128,23 @@ func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review,
 	for _, draft := range src.Drafts {
 		text, entries = append(text, draft.Body), append(entries, draft.Findings...)
 	}
-	r.text = in.text(text, answer.Text)
-	r.findings, r.fixed = in.findings(entries, src.Workspace), in.fixed(entries)
-	r.fromLinter = r.fromLinter && len(in.omissions) == strays
-	if r.fromLinter && r.Empty() {
+	r.text, r.fixed, r.patch = in.text(text, answer.Text), in.fixed(entries), in.redact(PatchFile, string(src.Patch))
+	suggested, mention := in.suggestions(r.patch, src.OnDiff)
+	r.findings = in.findings(append(entries, suggested...), src.Workspace)
+	problems := in.omissions[strays:]
+	r.fromLinter = r.fromLinter && len(problems) == 0
+	switch {
+	case !r.Empty():
+	case strings.TrimSpace(left.review) != "" || len(problems) > 0:
+		r.lost = nothingLeft(problems)
+	case r.fromLinter || c.Gated && strings.TrimSpace(left.findings) != "":
 		r.text = in.markdown(reviewFile, "No findings.")
 	}
-	if written := strings.TrimSpace(left.review) != "" || len(in.omissions) > strays; written && r.Empty() {
-		r.lost = nothingLeft(in.omissions[strays:])
+	if mention != "" && !r.Empty() {
+		r.text = in.markdown(reviewFile, r.text.String()+"\n\n"+mention)
 	}
 	r.lost = cmp.Or(in.lost, r.lost)
 	r.artifacts = in.artifacts(src.Outbox, left.filesDir)
-	r.patch = in.redact(PatchFile, string(src.Patch))
 	if err := in.finish(); err != nil {
 		return nil, err
 	}

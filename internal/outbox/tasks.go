@@ -15,13 +15,14 @@ import (
 
 // Tasks returns all the parsing that a check needs, for a confined child to do.
 func Tasks() inspect.Tasks {
-	return inspect.Tasks{rewriteTask, findingsTask, answerTask, unpackTask, crossCheckTask}
+	return inspect.Tasks{rewriteTask, findingsTask, answerTask, patchTask, unpackTask, crossCheckTask}
 }
 
 var (
 	rewriteTask    = inspect.Task[rewriting, markdown.Document]{Name: "reads Markdown", Do: rewrite}
 	findingsTask   = inspect.Task[string, review.Parsed]{Name: "reads findings", Do: review.Parse}
 	answerTask     = inspect.Task[string, review.Answer]{Name: "reads the agent's answer", Do: review.SplitAnswer}
+	patchTask      = inspect.Task[inspect.Bulk, []edit]{Name: "reads the patch", Do: readEdits}
 	unpackTask     = inspect.Task[packed, unpacked]{Name: "opens archives", Do: unpack}
 	crossCheckTask = inspect.Task[string, []redact.Finding]{Name: "applies gitleaks' rules", Do: crossCheck}
 )

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/scopes"
 )
 
@@ -22,6 +23,9 @@ const (
 
 	OnAlertWarn  = "warn"
 	OnAlertBlock = "block"
+
+	OnFailureWithhold = "withhold"
+	OnFailurePublish  = "publish"
 
 	PublishReview  = "review"
 	PublishComment = "comment"
@@ -61,6 +65,8 @@ type Policy struct {
 	MaxProcs, MaxRequests, MaxTokens int64
 
 	Publish, CommentKey string
+	FailOn              review.Gate
+	OnFailure           string
 	AllowLinks          []string
 
 	ExportEnv, ExportPath []string

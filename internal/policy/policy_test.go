@@ -52,7 +52,7 @@ func equal[T any](t *testing.T, name string, got, want T) {
 
 func TestDefaults(t *testing.T) {
 	equal(t, "policy", mustResolve(t, nil, "", ""), &Policy{
-		Dir: "/checkout", Outsiders: "label", Isolation: "auto", Workspace: "read-only", OnSecret: "auto", OnAlert: "warn",
+		Dir: "/checkout", Outsiders: "label", Isolation: "auto", Workspace: "read-only", OnSecret: "auto", OnAlert: "warn", OnFailure: "withhold",
 		Scopes:  scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read},
 		Timeout: 30 * time.Minute, MaxProcs: 2048, MaxDisk: 10 << 30, MaxOutput: 2 << 30, MaxRequests: 1000, Publish: "review",
 	})

@@ -128,6 +128,10 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: one(text, func(p *Policy) *string { return &p.CommentKey })},
 		{Name: "allow-link", Arg: "HOST", Help: "Hosts whose links stay live in a review", Default: "this repository alone", List: true, words: true, bound: within(coversHost),
 			assign: many(lowerCase, func(p *Policy) *[]string { return &p.AllowLinks })},
+		{Name: "fail-on", Arg: "critical|high|medium|low", Help: "Post the review, and then exit with 122 if a finding is at least this severe or there is no review", List: true, words: true, bound: added,
+			assign: func(p *Policy, item string) error { return p.FailOn.Add(item) }},
+		choice(Setting{Name: "on-failure", Help: "What becomes of a review that a failed command left", Default: OnFailureWithhold},
+			func(p *Policy) *string { return &p.OnFailure }, OnFailureWithhold, OnFailurePublish),
 
 		{Name: "export-env", Arg: "NAME", Help: "Variables that a wrapped step may set for later steps through GITHUB_ENV", List: true, words: true, bound: within(sameText),
 			assign: many(variableName, func(p *Policy) *[]string { return &p.ExportEnv })},

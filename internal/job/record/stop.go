@@ -9,6 +9,7 @@ import (
 
 // The exit statuses that are Fumehood's own, and not the command's.
 const (
+	StatusGate      = 122
 	StatusBlocked   = 123
 	StatusLimit     = 124
 	StatusCannotRun = 125
