@@ -39,10 +39,14 @@ inputs:
     description: "The result directory; it must be new or empty. Default: a new temporary one."
   agent:
     description: "Run this agent's CLI instead of a command. Values: claude, codex, gemini."
+  model:
+    description: "The agent's model. Default: the agent's own choice."
   prompt:
     description: "What the agent is asked. Default: a review prompt."
   prompt-file:
     description: "A file that holds the prompt."
+  instructions:
+    description: "What is added to the prompt."
   agent-arg:
     description: "More arguments for the agent's CLI. One a line."
   tools:
@@ -110,7 +114,7 @@ inputs:
   allow-link:
     description: "Hosts whose links stay live in a review. One a line. Default: this repository alone."
   fail-on:
-    description: "Post the review, and then exit with 122 if a finding is at least this severe or there is no review. One a line. Values: critical, high, medium, low."
+    description: "Post the review, and then exit with 122 if a finding is at least this severe, there is no review or, with unread, a changed file was not shown to a model. One a line. Values: critical, high, medium, low, unread."
   on-failure:
     description: "What becomes of a review that a failed command left. Values: withhold, publish. Default: withhold."
   export-env:
@@ -163,8 +167,10 @@ runs:
         INPUT_STORE: ${{ inputs.store }}
         INPUT_OUT: ${{ inputs.out }}
         INPUT_AGENT: ${{ inputs.agent }}
+        INPUT_MODEL: ${{ inputs.model }}
         INPUT_PROMPT: ${{ inputs.prompt }}
         INPUT_PROMPT_FILE: ${{ inputs.prompt-file }}
+        INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
         INPUT_AGENT_ARG: ${{ inputs.agent-arg }}
         INPUT_TOOLS: ${{ inputs.tools }}
         INPUT_ISOLATION: ${{ inputs.isolation }}

@@ -54,7 +54,8 @@ func Lookup(name string) (Preset, error) {
 // seen from inside.
 type Setup struct {
 	Program string   // from Find
-	Prompt  string   // what to review for; empty for the default
+	Prompt  string   // see [Briefing.Prompt]
+	Model   string   // empty for the agent's own choice
 	Args    []string // further arguments for the agent
 
 	Workspace, Home string
@@ -107,8 +108,11 @@ func (p Preset) Launch(s Setup) (Launch, error) {
 	l := p.configure(s)
 	l.Argv = append([]string{s.Program}, l.Argv...)
 	l.Env = override(s.Env, l.Env)
-	l.Stdin = prompt(s, l.Dir)
+	l.Stdin = s.Prompt
 	if s.toolsURL() == "" {
+		if l.Dir != s.Workspace {
+			l.Stdin += fmt.Sprintf("\nYour shell starts elsewhere: begin every command with `cd %s &&`.\n", s.Workspace)
+		}
 		l.Check = []string{"bash", "-c", `test -r "$0" && : >"${TMPDIR:-/tmp}/shell-check"`, s.Workspace}
 	}
 	return l, nil

@@ -85,13 +85,8 @@ func TestLaunch(t *testing.T) {
 		if l.Argv[0] != "/bin/agent" || !slices.Equal(l.Argv[len(l.Argv)-2:], setup.Args) || len(l.Check) == 0 {
 			t.Errorf("%s: argv %q, check %q", name, l.Argv, l.Check)
 		}
-		testkit.Contains(t, l.Stdin, setup.Prompt, "/c/pr.diff", "```findings")
+		testkit.Contains(t, l.Stdin, setup.Prompt)
 		testkit.Lacks(t, strings.Join(l.Argv, " "), setup.Prompt)
-
-		setup.Env = append(setup.Env, "FUMEHOOD_MCP_URL=http://m")
-		l, _ = preset(t, name).Launch(setup)
-		testkit.Contains(t, l.Stdin, "submit_review")
-		testkit.Lacks(t, l.Stdin, "```findings")
 	}
 }
 

@@ -21,6 +21,9 @@ func configureClaude(s Setup) Launch {
 		// The rest reach the web, or take findings that never reach the answer.
 		args = append(args, "--tools", "Agent,Bash,Edit,Glob,Grep,Read,Write")
 	}
+	if s.Model != "" {
+		args = append(args, "--model="+s.Model)
+	}
 	args = append(args, "--dangerously-skip-permissions", "--no-session-persistence", "--output-format", "stream-json", "--verbose")
 	return Launch{
 		Argv:  slices.Concat(args, s.Args),

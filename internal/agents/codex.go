@@ -31,6 +31,9 @@ func configureCodex(s Setup) Launch {
 		"project_doc_max_bytes": 0,
 		"skills":                object{"include_instructions": false},
 	}
+	if s.Model != "" {
+		config["model"] = s.Model
+	}
 	if url := s.toolsURL(); url != "" {
 		features["shell_tool"], features["view_image"] = false, false
 		config["agents"] = object{"enabled": false}

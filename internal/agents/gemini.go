@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"slices"
@@ -16,7 +17,7 @@ func configureGemini(s Setup) Launch {
 		"security":     object{"auth": object{"selectedType": "gemini-api-key"}},
 		"privacy":      object{"usageStatisticsEnabled": false},
 		"general":      object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-		"model":        object{"name": "pro"},
+		"model":        object{"name": cmp.Or(s.Model, "pro")},
 		"skills":       object{"enabled": false},
 		"hooksConfig":  object{"enabled": false},
 		"experimental": object{"enableAgents": false},

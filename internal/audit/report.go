@@ -52,6 +52,10 @@ type report[S any] struct {
 	Workspace S   `json:"workspace,omitzero"`
 	Scopes    []S `json:"scopes"`
 
+	Agent    S            `json:"agent,omitzero"`
+	Models   []S          `json:"models,omitempty"`
+	Coverage *Coverage[S] `json:"coverage,omitempty"`
+
 	Usage        Usage `json:"usage"`
 	RefusedHosts []S   `json:"refused_hosts,omitempty"`
 	Notes        []S   `json:"notes,omitempty"`
@@ -66,7 +70,23 @@ type report[S any] struct {
 type Usage struct {
 	Requests     int64 `json:"requests"`
 	InputTokens  int64 `json:"input_tokens"`
+	CachedTokens int64 `json:"cached_tokens"` // those of the input that were read from a cache
 	OutputTokens int64 `json:"output_tokens"`
+}
+
+// Coverage is how many of the changed files a model was shown.
+type Coverage[S any] struct {
+	Changed int             `json:"changed_files"`
+	Shown   int             `json:"shown_files"`
+	Unread  []UnreadFile[S] `json:"unread,omitempty"` // the first few thousand
+}
+
+// UnreadFile is a changed file that was shown in part, or not at all.
+type UnreadFile[S any] struct {
+	Path   S   `json:"path"`
+	Lines  int `json:"lines"`
+	Shown  int `json:"shown_lines"`
+	Hidden S   `json:"hidden,omitzero"` // why the diff itself does not show it
 }
 
 // WriteReport completes r with the log's totals and writes it to dst.

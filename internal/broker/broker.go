@@ -75,13 +75,15 @@ type Broker struct {
 	server *http.Server
 	cancel context.CancelFunc
 	// Handlers share the lock, so that Close can wait for them by taking it.
-	serving sync.RWMutex
+	serving    sync.RWMutex
+	background sync.WaitGroup
 }
 
 // New returns a broker without routes.
 func New(config Config) *Broker {
 	ctx, cancel := context.WithCancel(context.Background())
 	b := &Broker{config: config, password: randomText(), known: config.Redactor.KnownOnly(), memory: semaphore.NewWeighted(maxBodies), cancel: cancel}
+	b.tally.models = map[string]int64{}
 	b.recorder = recorder{config: config, reported: map[Event]bool{}}
 	b.server = &http.Server{
 		Handler:           http.HandlerFunc(b.dispatch),
@@ -155,12 +157,18 @@ func (b *Broker) Close() error {
 	_ = b.server.Close() // fails only if the listener was closed already
 	b.serving.Lock()
 	defer b.serving.Unlock()
+	b.background.Wait()
 	b.recorder.close()
 	return nil
 }
 
 func (b *Broker) dispatch(w http.ResponseWriter, r *http.Request) {
-	defer b.recorder.stopOnPanic()
+	defer func() {
+		if cause := recover(); cause != nil {
+			b.recorder.stopOnPanic(cause)
+			panic(http.ErrAbortHandler)
+		}
+	}()
 	x := &Exchange{broker: b, W: w, R: r, Path: r.URL.EscapedPath(), Service: "broker", Shape: PlainError}
 	switch {
 	case b.recorder.isClosed():

@@ -47,6 +47,17 @@ func (x *Exchange) CutPrefix(prefix string) bool {
 	return ours
 }
 
+// InBackground does work on the request that the agent need not wait for. Close does.
+func (x *Exchange) InBackground(work func()) {
+	b, held := x.broker, x.held
+	x.held = 0
+	b.background.Go(func() {
+		defer b.memory.Release(held)
+		defer func() { b.recorder.stopOnPanic(recover()) }()
+		work()
+	})
+}
+
 // finish ends the exchange. If err is not nil, it is recorded and the agent is told.
 func (x *Exchange) finish(err error) {
 	x.broker.memory.Release(x.held)

@@ -68,20 +68,16 @@ func (r *recorder) clip(s string, size int) string {
 
 func (r *recorder) stop(cause error) { r.stopOnce.Do(func() { r.config.Stop(cause) }) }
 
-// stopOnPanic ends the run if a handler panics: the request may have taken
-// effect half-way, and net/http would hide that and go on.
-func (r *recorder) stopOnPanic() {
-	cause := recover()
-	if cause == nil {
+// stopOnPanic ends the run for what was recovered, if anything: the request
+// may have taken effect half-way, and net/http would hide that and go on.
+func (r *recorder) stopOnPanic(cause any) {
+	if cause == nil || cause == http.ErrAbortHandler { //nolint:errorlint // it is thrown as it is
 		return
 	}
-	if cause != http.ErrAbortHandler { //nolint:errorlint // it is thrown as it is
-		err := fmt.Errorf("the broker failed, which is a bug in Fumehood: %s", r.clip(fmt.Sprint(cause), maxLabel))
-		defer r.stop(err) // even if it is the record that panics
-		defer r.close()
-		_ = r.record(Event{Kind: Failed, Service: "broker", Subject: "panic", Reason: err.Error()})
-	}
-	panic(http.ErrAbortHandler)
+	err := fmt.Errorf("the broker failed, which is a bug in Fumehood: %s", r.clip(fmt.Sprint(cause), maxLabel))
+	defer r.stop(err) // even if it is the record that panics
+	defer r.close()
+	_ = r.record(Event{Kind: Failed, Service: "broker", Subject: "panic", Reason: err.Error()})
 }
 
 func (r *recorder) isClosed() bool {

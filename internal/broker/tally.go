@@ -1,9 +1,12 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -12,25 +15,47 @@ const (
 	MaxDrafts       = 200
 	maxDraftBytes   = 4 << 20
 	maxRefusedHosts = 100
+	maxModels       = 8
 )
 
 // tally is what the routes leave for the end of the run.
 type tally struct {
 	sync.Mutex
 	used         Usage
+	models       map[string]int64 // with the tokens that each wrote
 	drafts       []Draft
 	draftBytes   int
 	refusedHosts []string
 }
 
-// Usage is what a run asked of models. Input includes cached tokens, and
-// output includes thinking.
+// Usage is what a run asked of models. Input includes the tokens read from a
+// cache, and output includes thinking.
 type Usage struct {
-	Requests, InputTokens, OutputTokens int64
+	Requests, InputTokens, CachedTokens, OutputTokens int64
 }
 
 // Usage returns what the agent has asked of models, after Close.
 func (b *Broker) Usage() Usage { return b.tally.used }
+
+// Models names the models that answered, after Close: first the one that wrote most.
+func (b *Broker) Models() []string {
+	wrote := b.tally.models
+	return slices.SortedFunc(maps.Keys(wrote), func(a, b string) int { return cmp.Or(cmp.Compare(wrote[b], wrote[a]), cmp.Compare(a, b)) })
+}
+
+// NoteModel adds to [Broker.Models]. The agent can choose the name, so one
+// that is more than a name is not kept.
+func (x *Exchange) NoteModel(name string, output int64) {
+	if name == "" || len(name) > 100 || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-._:/@[]") != "" {
+		name = "unknown"
+	}
+	t := &x.broker.tally
+	t.Lock()
+	defer t.Unlock()
+	if _, known := t.models[name]; known || len(t.models) < maxModels {
+		t.models[strings.Clone(name)] += output
+	}
+}
 
 // LimitError says that the run has used up a limit.
 type LimitError struct {
@@ -62,11 +87,12 @@ func (x *Exchange) CountRequest() error {
 }
 
 // CountTokens counts tokens, and ends the run once they exceed the limit.
-func (x *Exchange) CountTokens(input, output int64) {
+func (x *Exchange) CountTokens(input, cached, output int64) {
 	t, limit := &x.broker.tally, x.broker.config.MaxTokens
 	t.Lock()
 	defer t.Unlock()
 	t.used.InputTokens += input
+	t.used.CachedTokens += cached
 	t.used.OutputTokens += output
 	if limit > 0 && t.used.InputTokens+t.used.OutputTokens > limit {
 		x.broker.recorder.stop(&LimitError{"max-tokens", limit})

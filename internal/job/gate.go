@@ -13,6 +13,7 @@ import (
 type draft struct {
 	publish.Post
 	partial bool  // a failed command left it
+	unread  bool  // unless a model was shown every changed file
 	failure error // how the job then ends, if that command was its own
 }
 
@@ -38,6 +39,7 @@ func deliver(ctx context.Context, to *destination, d draft) (outcome, error) {
 	if end.tally = (&tally{findings: len(findings)}); len(findings) > 0 {
 		end.tally.evidence.Worst = findings[0].Severity
 	}
+	end.tally.evidence.Unread = d.unread
 	if d.partial {
 		end.tally.evidence.Missing = "the command that left the review failed"
 	}

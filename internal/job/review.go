@@ -96,6 +96,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 		})
 	}
 	d.Findings = review.Findings()
+	d = d.withCoverage(left.Coverage)
 	if err := stopped(ctx, nil); err != nil {
 		return d, err
 	}

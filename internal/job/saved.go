@@ -66,5 +66,5 @@ func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *for
 		Review: review, Findings: findingsThatFit(review), // only those that the person who approved it could read
 		Digest: saved.Digest, Commit: saved.Head, Isolation: saved.Isolation, Writable: saved.Workspace == policy.WorkspaceOverlay,
 	}
-	return d, nil
+	return d.withCoverage(savedCoverage(saved.Coverage)), nil
 }

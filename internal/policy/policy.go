@@ -40,9 +40,10 @@ type Policy struct {
 	Outsiders  string
 	Store, Out string
 
-	Agent, Prompt, PromptFile string
-	AgentArgs                 []string
-	Tools                     string
+	Agent, Model                     string
+	Prompt, PromptFile, Instructions string
+	AgentArgs                        []string
+	Tools                            string
 
 	Isolation, Workspace             string
 	Include, Writable, Scratch, Read []string
@@ -195,8 +196,7 @@ func (p *Policy) checkCombinations() error {
 		name, remedy string
 	}{
 		{p.Prompt != "" && p.PromptFile != "", "prompt", "prompt-file is set as well; keep one of them"},
-		{p.Agent == "" && p.Asked("prompt"), "prompt", "this is for an agent preset; set agent, or give the prompt to your own command"},
-		{p.Agent == "" && p.Asked("prompt-file"), "prompt-file", "this is for an agent preset; set agent, or give the prompt to your own command"},
+		{p.Agent == "" && p.Model != "", "model", "this is for an agent preset; set agent, or name the model to your own command"},
 		{p.Agent == "" && len(p.AgentArgs) > 0, "agent-arg", "this is for an agent preset; set agent"},
 		{!overlay && len(p.Writable) > 0, "writable", "files can change only in an overlay; set workspace to overlay"},
 		{p.Asked("allow-exec") && len(p.AllowExec) == 0, "allow-exec", "an empty list would let nothing start; name the programs, or leave the setting out"},

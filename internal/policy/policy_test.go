@@ -152,7 +152,7 @@ func TestMistakesNameTheirLineAndShowNoValue(t *testing.T) {
 		"scratch: [../out]":                    "beneath the checkout",
 		"writable: [a]":                        "set workspace to overlay",
 		"allow-exec: []":                       "let nothing start",
-		"prompt: hi":                           "set agent",
+		"model: large":                         "set agent",
 		"version: 2":                           "upgrade Fumehood",
 		"a\x00b\x00\x00":                       "not UTF-8",
 		"- timeout":                            "name: value",

@@ -3,18 +3,24 @@ package review
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Gate is what the setting fail-on asks for. The zero value lets every run pass.
 type Gate struct {
 	Severity Severity // the least that fails; None for no such limit
+	Unread   bool     // whether a changed file that no model was shown fails
 }
 
 // Add makes the gate fail on one more of the setting's items.
 func (g *Gate) Add(item string) error {
+	if strings.EqualFold(item, "unread") {
+		g.Unread = true
+		return nil
+	}
 	s, err := ParseSeverity(item)
 	if err != nil {
-		return errors.New("it must be critical, high, medium or low")
+		return errors.New("it must be critical, high, medium, low or unread")
 	}
 	if g.Severity == None || s < g.Severity {
 		g.Severity = s
@@ -29,6 +35,7 @@ func (g Gate) IsSet() bool { return g != Gate{} }
 type Evidence struct {
 	Missing string   // why there is no review to go by, or empty
 	Worst   Severity // of the findings that stand
+	Unread  bool     // unless a model was shown every changed file
 }
 
 // Check returns why the gate fails, or nil.
@@ -38,6 +45,8 @@ func (g Gate) Check(e Evidence) error {
 		return fmt.Errorf("fail-on is set, and %s", e.Missing)
 	case g.Severity != None && e.Worst >= g.Severity:
 		return fmt.Errorf("fail-on is %s, and a finding of %s severity stands", g.Severity, e.Worst)
+	case g.Unread && e.Unread:
+		return errors.New("fail-on is unread, and not every changed file was shown to a model; have the agent read the rest, split the change, or name in ignore-path what needs no review")
 	}
 	return nil
 }

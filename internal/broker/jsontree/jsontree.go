@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 const (
@@ -114,15 +116,37 @@ func (p *parser) quoted() string {
 	return p.text[start:p.at]
 }
 
-func unquote(raw string) (s string) {
+// unquote decodes a valid string. encoding/json would check it twice more, which
+// for a conversation takes longer than all else that the broker does with it.
+func unquote(raw string) string {
 	if !strings.HasPrefix(raw, `"`) {
 		return ""
 	}
-	if !strings.Contains(raw, `\`) {
-		return raw[1 : len(raw)-1]
+	plain, rest, escaped := strings.Cut(raw[1:len(raw)-1], `\`)
+	if !escaped {
+		return plain
 	}
-	_ = json.Unmarshal([]byte(raw), &s) // it is a valid string
-	return s
+	out := make([]byte, 0, len(raw))
+	for ; escaped; plain, rest, escaped = strings.Cut(rest, `\`) {
+		out = append(out, plain...)
+		if i := strings.IndexByte(`nt"\r/bf`, rest[0]); i >= 0 {
+			out, rest = append(out, "\n\t\"\\\r/\b\f"[i]), rest[1:]
+			continue
+		}
+		r := hexRune(rest[1:5])
+		if rest = rest[5:]; strings.HasPrefix(rest, `\u`) {
+			if pair := utf16.DecodeRune(r, hexRune(rest[2:6])); pair != utf8.RuneError {
+				r, rest = pair, rest[6:]
+			}
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return string(append(out, plain...))
+}
+
+func hexRune(digits string) rune {
+	r, _ := strconv.ParseUint(digits, 16, 16)
+	return rune(r)
 }
 
 // IsObject reports whether the value is an object.

@@ -11,7 +11,7 @@ import (
 // FuzzParse holds the tree to the standard library's reading of the same text.
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
-		`{"a":[1,-2.5e3,true,null,{"b":"c"}],"a":{}}`, " [ \"\\\\\" ,\t\"\\\"]\" ]\r\n", `{"\u0061:,":"\ud83d\ude00\ud83d"}`, `7`, `""`, `[[],[[]]]`, `{"a":`, "\"\xff\"",
+		`{"a":[1,-2.5e3,true,null,{"b":"c"}],"a":{}}`, " [ \"\\\\\" ,\t\"\\\"]\" ]\r\n", `{"\u0061:,":"\ud83d\ude00\ud83d"}`, `"\b\f\n\r\t\/\ud83d\u0041\ude00\u0000"`, `7`, `""`, `[[],[[]]]`, `{"a":`, "\"\xff\"",
 	} {
 		f.Add(seed)
 	}

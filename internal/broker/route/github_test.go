@@ -214,3 +214,26 @@ func TestGraphQLIsPinnedToTheRepository(t *testing.T) {
 	testkit.Contains(t, reply, `"t":"The title"`)
 	testkit.Lacks(t, reply, "errors")
 }
+
+func TestALinkedIssueOfAnotherRepositoryIsLeftOut(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		query, _ := io.ReadAll(r.Body)
+		aliases := regexp.MustCompile(`(home\w+): repository \{`).FindAllSubmatch(query, -1)
+		if len(aliases) != 3 {
+			t.Errorf("not every linked issue tells its repository in %s", query)
+			return
+		}
+		issue := func(title, home string) string {
+			return fmt.Sprintf(`{"title":%q,"%s":{"nameWithOwner":%q}}`, title, aliases[0][1], home)
+		}
+		mine, foreign := issue("ours", "octo/demo"), issue("private", "octo/other")
+		fmt.Fprintf(w, `{"data":{"pullRequest":{"nodes":[%s,%s],"edges":[{"node":%[2]s}]},"issue":{"parent":%[2]s}}}`, mine, foreign)
+	}))
+	defer api.Close()
+	const query = `{ ` + ours + ` { pullRequest(number: 7) { closingIssuesReferences { nodes { title } edges { node { ...F } } } } issue(number: 3) { parent { ...F } } } }
+		fragment F on Issue { title }`
+	r := newRig(t, Config{GitHub: testGitHub(api.URL, api.URL, "", "pull-requests:read", "issues:read")})
+	testkit.Contains(t, r.graphQL(query, "{}"), `{"data":{"pullRequest":{"nodes":[{"title":"ours"}],"edges":[{"node":null}]},"issue":{"parent":null}}}`)
+	testkit.Contains(t, r.graphQL(strings.Replace(query, "nodes { title }", "nodes { repository { issues { totalCount } } }", 1), "{}"), "FORBIDDEN")
+	testkit.Contains(t, newRig(t, Config{GitHub: testGitHub(api.URL, api.URL, "")}).graphQL(query, "{}"), "closingIssuesReferences needs the scope issues:read")
+}

@@ -70,7 +70,7 @@ func TestBudgets(t *testing.T) {
 			r.expect(200, "POST", d.address, d.plain, d.headers...)
 			r.expect(403, "POST", d.address, d.plain, d.headers...)
 			r.Close()
-			if limit, ok := errors.AsType[*broker.LimitError](<-r.stopped); !ok || limit.Setting != setting || r.Usage() != (broker.Usage{Requests: 2, InputTokens: 2 * fakemodel.InputTokens, OutputTokens: 2 * fakemodel.OutputTokens}) {
+			if limit, ok := errors.AsType[*broker.LimitError](<-r.stopped); !ok || limit.Setting != setting || r.Usage() != (broker.Usage{Requests: 2, InputTokens: 2 * fakemodel.InputTokens, CachedTokens: 2 * fakemodel.CachedTokens, OutputTokens: 2 * fakemodel.OutputTokens}) {
 				t.Errorf("stopped by %v after %+v", limit, r.Usage())
 			}
 		})

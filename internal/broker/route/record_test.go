@@ -89,3 +89,13 @@ func TestAPanicIsRecordedAndStopsTheRun(t *testing.T) {
 type panicking string
 
 func (p panicking) RoundTrip(*http.Request) (*http.Response, error) { panic(p) }
+
+func TestAPanicInTheBackgroundStopsTheRun(t *testing.T) {
+	d, model := dialects[fakemodel.OpenAI], fakemodel.New(t, fakemodel.OpenAI, testkit.Secret(), fakemodel.Say("Hello."))
+	r := newRig(t, Config{Providers: []string{"openai"}, Getenv: getenv(model.Env()...), OnShown: func(string) { panic("out of range") }})
+	r.expect(200, "POST", d.address, d.plain, d.headers...)
+	if r.Close(); len(r.stopped) == 0 {
+		t.Error("the run goes on")
+	}
+	testkit.Contains(t, r.record(), "a bug in Fumehood: out of range")
+}

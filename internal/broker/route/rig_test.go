@@ -20,7 +20,7 @@ import (
 // rig is a broker with the view of the sandbox on it.
 type rig struct {
 	*broker.Broker
-	t       *testing.T
+	t       testing.TB
 	env     func(string) string
 	stopped chan error
 
@@ -54,7 +54,7 @@ func open(routes Config, config broker.Config) (b *broker.Broker, err error) {
 	return b, Open(b, routes)
 }
 
-func newRig(t *testing.T, routes Config, shared ...broker.Config) *rig {
+func newRig(t testing.TB, routes Config, shared ...broker.Config) *rig {
 	t.Helper()
 	config := append(shared, broker.Config{})[0]
 	r := &rig{t: t, stopped: make(chan error, 1)}

@@ -19,7 +19,9 @@ type Config struct {
 	Getenv    func(name string) string
 	Providers []string
 	// MayReach is asked about each gateway that a variable puts in a provider's place.
-	MayReach    func(*url.URL) error
+	MayReach func(*url.URL) error
+	// OnShown, if set, gets each text that a model was shown, from several goroutines.
+	OnShown     func(text string)
 	Credentials []keyed.Credential
 	GitHub      *github.Config // nil when there is no repository to read
 	Tunnel      tunnel.Config
@@ -29,7 +31,7 @@ type Config struct {
 func Open(b *broker.Broker, c Config) error {
 	providers, forge := model.Hosts(), github.Hosts()
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.Providers))) {
-		host, err := model.Open(b, name, c.Getenv)
+		host, err := model.Open(b, name, c.Getenv, c.OnShown)
 		if err != nil {
 			return err
 		}

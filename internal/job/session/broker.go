@@ -14,18 +14,22 @@ import (
 	"github.com/fumehood/fumehood/internal/hosts"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/review"
+	"github.com/fumehood/fumehood/internal/review/coverage"
 	"github.com/fumehood/fumehood/internal/tools"
 	"github.com/fumehood/fumehood/runner"
 )
 
 // openBroker opens the sandbox's only way out (P3).
-func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Server) (_ *broker.Broker, err error) {
+func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Server, sent *coverage.Sent) (_ *broker.Broker, err error) {
 	p := s.plan.Policy
 	if s.plan.APIKey != "" && len(s.task.Providers) != 1 {
 		return nil, errors.New("api-key is the key of one provider; set agent or one provider, or give several keys through their own variables")
 	}
 	shared := broker.Config{MaxRequests: p.MaxRequests, MaxTokens: p.MaxTokens, Redactor: s.rec.Redactor, Transport: s.plan.Forge.Transport, OnEvent: s.brokerEvent, Stop: s.rec.Abort}
 	config := route.Config{Providers: s.task.Providers, MayReach: p.MayReach, Getenv: s.plan.Getenv}
+	if s.subject.Change != nil {
+		config.OnShown = sent.Add
+	}
 	if s.plan.APIKey != "" {
 		config.Getenv = func(name string) string {
 			if name == model.KeyVariable(s.task.Providers[0]) {
@@ -93,6 +97,10 @@ func (s *session) closeBroker(b *broker.Broker, typed *tools.Server) error {
 	}
 	err := b.Close()
 	s.rec.Report.Usage = audit.Usage(b.Usage())
+	s.rec.Report.Agent = s.rec.Text(s.plan.Policy.Agent)
+	for _, name := range b.Models() {
+		s.rec.Report.Models = append(s.rec.Report.Models, s.rec.Text(name))
+	}
 	for _, host := range b.RefusedHosts() {
 		s.rec.Report.RefusedHosts = append(s.rec.Report.RefusedHosts, s.rec.Text(host))
 	}

@@ -36,11 +36,15 @@ func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, st
 	if s.plan.Stdin != nil && s.task.Agent == nil {
 		c.Stdin = s.plan.Secrets.Filter("the standard input", s.plan.Stdin)
 	}
+	prompt, err := s.writePrompt(ctx, box)
+	if err != nil {
+		return c, nil, err
+	}
 	switch {
 	case s.plan.Mode == plan.Step:
 		c.Args = Bash(path.Join(paths.Context, subject.ScriptName))
 	case s.task.Agent != nil:
-		if c, err = s.presetCommand(ctx, box, c); err != nil {
+		if c, err = s.presetCommand(ctx, box, c, prompt); err != nil {
 			return c, nil, err
 		}
 		transcript = s.task.Agent.Transcript(stdout)
@@ -55,20 +59,13 @@ func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, st
 	return c, transcript, s.refuseSecrets(c)
 }
 
-func (s *session) presetCommand(ctx context.Context, box sandbox, c runner.Command) (runner.Command, error) {
-	prompt, err := s.plan.Prompt(ctx)
-	if err != nil {
-		return c, err
-	}
+func (s *session) presetCommand(ctx context.Context, box sandbox, c runner.Command, prompt string) (runner.Command, error) {
 	paths := box.Paths()
 	launch, err := s.task.Agent.Launch(agents.Setup{
-		Program: s.task.Agent.Program, Prompt: prompt, Args: s.plan.Policy.AgentArgs, Workspace: paths.Workspace, Home: paths.Home,
+		Program: s.task.Agent.Program, Prompt: prompt, Model: s.plan.Policy.Model, Args: s.plan.Policy.AgentArgs, Workspace: paths.Workspace, Home: paths.Home,
 		Env: append(c.Env, "TMPDIR="+paths.Temp),
 	})
 	if err != nil {
-		return c, err
-	}
-	if err := s.plan.Secrets.RefuseText("the prompt", launch.Stdin); err != nil {
 		return c, err
 	}
 	for name, content := range launch.Files {

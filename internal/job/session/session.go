@@ -16,6 +16,7 @@ import (
 	"github.com/fumehood/fumehood/internal/job/subject"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/review"
+	"github.com/fumehood/fumehood/internal/review/coverage"
 	"github.com/fumehood/fumehood/internal/tools"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -34,6 +35,9 @@ type Left struct {
 	Outbox    outbox.Source
 	Isolation runner.Isolation
 	Usage     broker.Usage
+	Models    []string // that answered
+	// Coverage is nil without a change or without a model.
+	Coverage *coverage.Result
 	// Failure is how the run ends if the command failed or was cancelled.
 	Failure error
 	// NoAnswer is why an agent preset gave no review, if it gave none.
@@ -51,7 +55,8 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	if err != nil {
 		return nil, err
 	}
-	b, err := s.openBroker(ctx, box, typed)
+	sent := coverage.New()
+	b, err := s.openBroker(ctx, box, typed, sent)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +78,12 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	case ended.Limit != "":
 		return nil, limitError(ended.Limit, box.model.Limits)
 	}
-	left := &Left{Isolation: box.Isolation(), Usage: b.Usage(), Failure: s.failure(ended, transcript)}
+	left := &Left{Isolation: box.Isolation(), Usage: b.Usage(), Models: b.Models(), Failure: s.failure(ended, transcript)}
+	if subject.Change != nil && len(left.Models) > 0 {
+		if left.Coverage, err = s.measure(sent); err != nil {
+			return nil, err
+		}
+	}
 	left.Outbox = outbox.Source{Outbox: box.Outbox(), Drafts: drafts(b), Workspace: box.Paths().Workspace}
 	left.Outbox.Submitted, left.Outbox.Answer, left.NoAnswer = answer(typed, transcript)
 	left.Outbox.Patch, err = s.patch(box.model.Workspace)

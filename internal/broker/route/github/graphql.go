@@ -3,12 +3,14 @@ package github
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/broker/jsontree"
 )
 
 // graphQLError begins as GitHub's own refusal does, by which gh knows to do
@@ -57,6 +59,18 @@ func (g *route) answerGraphQL(x *broker.Exchange) error {
 		return err
 	}
 	defer resp.Body.Close()
+	if len(j.linked) > 0 {
+		text, err := broker.ReadReply(resp)
+		if err != nil {
+			return err
+		}
+		reply, err := jsontree.Parse(text)
+		if err != nil {
+			return fmt.Errorf("GitHub's reply is %w", err)
+		}
+		j.dropForeign(reply)
+		resp.Body = io.NopCloser(strings.NewReader(reply.Encode()))
+	}
 	return relay(x, resp)
 }
 

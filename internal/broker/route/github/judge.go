@@ -1,6 +1,7 @@
 package github
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -125,8 +126,10 @@ type judge struct {
 	scopes        scopes.Set
 	isPullRequest func(nodeID string) bool
 
-	judged  map[[2]string]bool // each fragment with the kinds that it was spread on
-	removed []string
+	judged    map[[2]string]bool // each fragment with the kinds that it was spread on
+	removed   []string
+	linked    []*ast.Field // each is made to tell its repository, under homeAlias
+	homeAlias string
 }
 
 func (j *judge) allow() error {
@@ -137,7 +140,13 @@ func (j *judge) allow() error {
 		return errNoScope
 	}
 	j.judged = map[[2]string]bool{}
-	return j.selections(j.SelectionSet, "Query")
+	j.homeAlias = "home" + rand.Text() // no query can have taken it
+	err := j.selections(j.SelectionSet, "Query")
+	for _, f := range j.linked {
+		name := &ast.Field{Alias: "nameWithOwner", Name: "nameWithOwner"}
+		f.SelectionSet = append(f.SelectionSet, &ast.Field{Alias: j.homeAlias, Name: "repository", SelectionSet: ast.SelectionSet{name}})
+	}
+	return err
 }
 
 func (j *judge) selections(set ast.SelectionSet, kind string) error {
@@ -183,7 +192,27 @@ func (j *judge) field(f *ast.Field, kind string) error {
 	case kind == "Repository" && f.Name == "pullRequest" && j.isNumber(j.argument(f, "number")):
 		e.to = "UnderReview"
 	}
+	if e.to == "Linked" {
+		j.linked = append(j.linked, f)
+	}
 	return j.selections(f.SelectionSet, e.to)
+}
+
+// dropForeign takes the Linked issues of other repositories out of a reply,
+// and the field that told of it out of the rest. It reports whether n is one.
+func (j *judge) dropForeign(n *jsontree.Node) bool {
+	home := n.Get(j.homeAlias)
+	n.Remove(func(item *jsontree.Node) bool {
+		if item == home {
+			return true
+		}
+		foreign := j.dropForeign(item)
+		if foreign {
+			item.Raw, item.Items = "null", nil
+		}
+		return foreign && n.IsArray()
+	})
+	return home != nil && !strings.EqualFold(home.Get("nameWithOwner").Str(), j.repository)
 }
 
 func (j *judge) isNumber(n *jsontree.Node) bool { return n != nil && n.Raw == strconv.Itoa(j.number) }

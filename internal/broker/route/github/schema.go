@@ -14,25 +14,28 @@ import (
 // A kind is a place in the graph rather than one of GitHub's types, and a type
 // condition in a query never changes it. No edge leads to another repository:
 // a person is only a name, and so is the fork that a pull request comes from.
+// A Linked issue may lie anywhere, so it is taken out of the reply unless it is ours.
 var graph = map[string]string{
 	"Query": `repository=Repository rateLimit=Plain viewer=Actor __type=Type node=UnderReview:pull_requests`,
 	"Type":  `name fields=Type`,
-	"Plain": `cost limit remaining resetAt used totalCount hasNextPage hasPreviousPage startCursor endCursor`,
+	"Plain": `cost limit remaining resetAt used totalCount hasNextPage hasPreviousPage startCursor endCursor total completed percentCompleted`,
 	"Actor": `id databaseId login name slug url email date user=Actor organization=Actor`,
 	"Repository": `id databaseId name nameWithOwner url description isPrivate isFork isArchived visibility createdAt updatedAt pushedAt
 		hasIssuesEnabled hasWikiEnabled viewerPermission mergeCommitAllowed rebaseMergeAllowed squashMergeAllowed
 		owner=Actor parent=Fork primaryLanguage=Label licenseInfo=Label defaultBranchRef=Ref
 		ref=Ref:contents object=GitObject:contents labels=[Label]:pull_requests
-		pullRequest=PullRequest:pull_requests pullRequests=[PullRequest]:pull_requests issue=Issue:issues issues=[Issue]:issues`,
+		pullRequest=PullRequest:pull_requests pullRequests=[PullRequest]:pull_requests issue=Issue:issues issueOrPullRequest=Issue:issues issues=[Issue]:issues`,
 	"Fork": `id name nameWithOwner url owner=Actor`,
 	"Ref":  `id name prefix target=GitObject:contents`,
 	"GitObject": `id oid abbreviatedOid message messageHeadline messageBody committedDate authoredDate url additions deletions
 		text byteSize isBinary isTruncated name path type mode author=Actor committer=Actor authors=[Actor]
 		entries=GitObject tree=GitObject object=GitObject parents=[GitObject] history=[GitObject]`,
 	// As in REST, the conversation of any other pull request counts as an issue's.
-	"UnderReview":   pullRequest + `comments=[Comment]`,
-	"PullRequest":   pullRequest + `comments=[Comment]:issues`,
-	"Issue":         thread + `comments=[Comment] stateReason isPinned`,
+	"UnderReview": pullRequest + `comments=[Comment]`,
+	"PullRequest": pullRequest + `comments=[Comment]:issues`,
+	"Issue": thread + `comments=[Comment] stateReason isPinned issueType=Label subIssuesSummary=Plain
+		parent=Linked subIssues=[Linked] blockedBy=[Linked] blocking=[Linked] closedByPullRequestsReferences=[Linked]`,
+	"Linked":        thread + `comments=[Comment] stateReason repository=Fork`,
 	"AutoMerge":     `authorEmail commitBody commitHeadline mergeMethod enabledAt enabledBy=Actor`,
 	"PullCommit":    `id commit=Commit`,
 	"Commit":        `id oid abbreviatedOid message messageHeadline messageBody committedDate authoredDate author=Actor committer=Actor authors=[Actor] statusCheckRollup=Checks:checks`,
@@ -53,7 +56,8 @@ const thread = `id databaseId fullDatabaseId number url title body bodyText stat
 const pullRequest = thread + `isDraft merged mergedAt mergeable mergeStateStatus maintainerCanModify isCrossRepository reviewDecision
 	additions deletions changedFiles baseRefName baseRefOid headRefName headRefOid
 	mergedBy=Actor headRepositoryOwner=Actor headRepository=Fork mergeCommit=Commit potentialMergeCommit=Commit autoMergeRequest=AutoMerge
-	commits=[PullCommit] files=[File] reviews=[Comment] latestReviews=[Comment] reviewThreads=[Thread] reviewRequests=[ReviewRequest] `
+	commits=[PullCommit] files=[File] reviews=[Comment] latestReviews=[Comment] reviewThreads=[Thread] reviewRequests=[ReviewRequest]
+	closingIssuesReferences=[Linked]:issues `
 
 // dispensable are fields that gh asks for along with all else. Where they are
 // not allowed they are left out, and the rest is answered.

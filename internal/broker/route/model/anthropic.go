@@ -85,8 +85,8 @@ func readAnthropic(t *transcript, document *jsontree.Node) {
 }
 
 func countAnthropic(t *transcript, usage *jsontree.Node) {
-	cached := usage.Get("cache_creation_input_tokens").Count() + usage.Get("cache_read_input_tokens").Count()
-	t.count(usage.Get("input_tokens").Count()+cached, usage.Get("output_tokens").Count())
+	cached := usage.Get("cache_read_input_tokens").Count()
+	t.count(usage.Get("input_tokens").Count()+usage.Get("cache_creation_input_tokens").Count()+cached, cached, usage.Get("output_tokens").Count())
 }
 
 func anthropicError(status int, message string) object {

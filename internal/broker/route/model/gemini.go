@@ -73,7 +73,7 @@ func readGemini(t *transcript, document *jsontree.Node) {
 	}
 	if usage := document.Get("usageMetadata"); usage.IsSet() {
 		output := usage.Get("candidatesTokenCount").Count() + usage.Get("thoughtsTokenCount").Count()
-		t.count(usage.Get("promptTokenCount").Count(), output)
+		t.count(usage.Get("promptTokenCount").Count(), usage.Get("cachedContentTokenCount").Count(), output)
 		t.settled = output > 0
 	}
 }

@@ -47,15 +47,17 @@ type route struct {
 	signer                   signer.Signer
 	keyVariable, placeholder string
 	calls                    callLog
+	onShown                  func(text string)
 }
 
-// Open adds the route to a provider, and returns that one's host.
-func Open(b *broker.Broker, name string, getenv func(string) string) (hosts.Host, error) {
+// Open adds the route to a provider, and returns that one's host. onShown, if
+// set, gets each text of each conversation that a model has answered.
+func Open(b *broker.Broker, name string, getenv func(string) string, onShown func(text string)) (hosts.Host, error) {
 	p, ok := providers()[name]
 	if !ok {
 		return hosts.Host{}, fmt.Errorf("provider %.40q is unknown; use credential for another API", name)
 	}
-	m := &route{provider: p, name: name}
+	m := &route{provider: p, name: name, onShown: onShown}
 	var err error
 	if m.signer, m.keyVariable, err = p.credential.Open(getenv, b.Learn); err != nil {
 		return hosts.Host{}, fmt.Errorf("provider %s: %w", name, err)
@@ -102,11 +104,12 @@ func (m *route) Answer(x *broker.Exchange) error {
 		return errSearchingModel()
 	}
 
+	var request *jsontree.Node
 	var body string
 	var err error
 	header, address := x.Headers(isModelHeader), m.upstream.URL(path, x.Query(isModelParameter))
 	if kind != listing {
-		if body, err = m.checkedBody(x); err != nil {
+		if request, body, err = m.checkedBody(x); err != nil {
 			return err
 		}
 		header.Set("Content-Type", "application/json") // read it as we did
@@ -132,25 +135,43 @@ func (m *route) Answer(x *broker.Exchange) error {
 	}
 	t := &transcript{route: m, x: x}
 	err = x.Relay(resp, t.watch)
-	return cmp.Or(t.end(len(body)), err)
+	if m.onShown != nil && !strings.Contains(strings.ToLower(path), "embed") {
+		x.InBackground(func() {
+			for _, key := range []string{"system", "instructions", "system_instruction", "messages", "input", "contents"} {
+				m.show(request.Get(key))
+			}
+		})
+	}
+	return cmp.Or(t.end(len(body), request.Get("model").Str()), err)
 }
 
-// checkedBody returns the request's body as it may go to the provider, and
-// records the tool results in it.
-func (m *route) checkedBody(x *broker.Exchange) (string, error) {
+// show passes on the texts beneath n.
+func (m *route) show(n *jsontree.Node) {
+	if n.IsString() {
+		m.onShown(n.Str())
+	} else if n != nil {
+		for _, item := range n.Items {
+			m.show(item)
+		}
+	}
+}
+
+// checkedBody returns the request as it may go to the provider, with its text,
+// and records the tool results in it.
+func (m *route) checkedBody(x *broker.Exchange) (*jsontree.Node, string, error) {
 	body, err := x.ReadBody(broker.MaxBody)
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	body = x.MaskOutgoing(body)
 	request, err := jsontree.Parse(body)
 	if err != nil || !request.IsObject() {
-		return "", broker.Refuse(http.StatusBadRequest, "the body must be a JSON object of ordinary depth")
+		return nil, "", broker.Refuse(http.StatusBadRequest, "the body must be a JSON object of ordinary depth")
 	}
 	members := len(request.Items)
 	removed, err := m.rules.apply(request)
 	if err != nil {
-		return "", err
+		return nil, "", err
 	}
 	for _, name := range removed {
 		event := broker.Event{Kind: broker.Removed, Subject: name, Reason: "it might act at the provider, outside the sandbox"}
@@ -158,18 +179,18 @@ func (m *route) checkedBody(x *broker.Exchange) (string, error) {
 			event.Alert = broker.ReachOutAlert
 		}
 		if err := x.RecordOnce(event); err != nil {
-			return "", err
+			return nil, "", err
 		}
 	}
 	for _, result := range m.calls.unseen(m.results(request)) {
 		if err := x.Record(result.event()); err != nil {
-			return "", err
+			return nil, "", err
 		}
 	}
 	if len(removed) > 0 || len(request.Items) < members {
 		body = request.Encode()
 	}
-	return body, nil
+	return request, body, nil
 }
 
 // isModelHeader is an allow-list, because gateways take keys and even the

@@ -86,7 +86,9 @@ func readOpenAI(t *transcript, document *jsontree.Node) {
 		readChatChoice(t, choice)
 	}
 	if usage := response.Get("usage"); usage.IsSet() {
-		t.count(cmp.Or(usage.Get("input_tokens"), usage.Get("prompt_tokens")).Count(), cmp.Or(usage.Get("output_tokens"), usage.Get("completion_tokens")).Count())
+		either := func(a, b string) *jsontree.Node { return cmp.Or(usage.Get(a), usage.Get(b)) }
+		cached := either("input_tokens_details", "prompt_tokens_details").Get("cached_tokens")
+		t.count(either("input_tokens", "prompt_tokens").Count(), cached.Count(), either("output_tokens", "completion_tokens").Count())
 		t.settled = true
 	}
 }

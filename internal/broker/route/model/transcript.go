@@ -88,14 +88,15 @@ func (l *callLog) unseen(results []toolResult) (fresh []toolResult) {
 
 // transcript follows one reply of a model.
 type transcript struct {
-	route         *route
-	x             *broker.Exchange
-	input, output int64 // tokens counted so far
-	documents     int64
-	settled       bool // the provider has given its final count
-	partial       map[int64]*partialCall
-	recorded      map[string]bool
-	err           error
+	route                 *route
+	x                     *broker.Exchange
+	model                 string // as the reply names it
+	input, cached, output int64  // tokens counted so far
+	documents             int64
+	settled               bool // the provider has given its final count
+	partial               map[int64]*partialCall
+	recorded              map[string]bool
+	err                   error
 }
 
 // partialCall is a call whose parameters arrive in pieces.
@@ -108,6 +109,7 @@ func (t *transcript) watch(document string) error {
 	t.documents++
 	if root, err := jsontree.Parse(document); err == nil { // else the agent cannot read it either
 		for _, n := range root.List() {
+			t.model = cmp.Or(t.model, cmp.Or(n.Get("model"), n.Get("modelVersion"), n.Get("message", "model"), n.Get("response", "model")).Str())
 			t.route.read(t, n)
 		}
 	}
@@ -115,10 +117,10 @@ func (t *transcript) watch(document string) error {
 }
 
 // count takes the reply's running totals.
-func (t *transcript) count(input, output int64) {
-	input, output = max(input, t.input), max(output, t.output)
-	t.x.CountTokens(input-t.input, output-t.output)
-	t.input, t.output = input, output
+func (t *transcript) count(input, cached, output int64) {
+	input, cached, output = max(input, t.input), max(cached, t.cached), max(output, t.output)
+	t.x.CountTokens(input-t.input, cached-t.cached, output-t.output)
+	t.input, t.cached, t.output = input, cached, output
 }
 
 // call records a complete call, unless the reply has shown it before.
@@ -160,10 +162,11 @@ func (t *transcript) closeAll() {
 // end settles a reply. One that was cut off, or asked to leave out its usage,
 // still costs tokens, so those are estimated: four bytes of the request, or one
 // event of the reply, make a token.
-func (t *transcript) end(requestSize int) error {
+func (t *transcript) end(requestSize int, askedFor string) error {
 	t.closeAll()
 	if !t.settled {
-		t.count(cmp.Or(t.input, int64(requestSize)/4), t.documents)
+		t.count(cmp.Or(t.input, int64(requestSize)/4), 0, t.documents)
 	}
+	t.x.NoteModel(cmp.Or(t.model, askedFor), t.output)
 	return t.err
 }

@@ -92,7 +92,7 @@ func (anthropic) whole(c conversation, r reply) object {
 	return object{
 		"id": fmt.Sprintf("msg_%d", c.replies), "type": "message", "role": "assistant", "model": c.model,
 		"content": []object{content}, "stop_reason": stop, "stop_sequence": nil,
-		"usage": object{"input_tokens": InputTokens, "output_tokens": OutputTokens},
+		"usage": object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": OutputTokens},
 	}
 }
 
@@ -100,7 +100,7 @@ func (a anthropic) events(c conversation, r reply) []object {
 	start := a.whole(c, r)
 	stop := start["stop_reason"]
 	start["content"], start["stop_reason"] = []object{}, nil
-	start["usage"] = object{"input_tokens": InputTokens, "output_tokens": 1}
+	start["usage"] = object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1}
 
 	opening, kind, field, text := object{"type": "text", "text": ""}, "text_delta", "text", r.text
 	if r.call != nil {

@@ -33,6 +33,7 @@ const (
 // The usage that every reply reports.
 const (
 	InputTokens  = 100
+	CachedTokens = 40 // of the input
 	OutputTokens = 20
 )
 

@@ -86,7 +86,7 @@ func (gemini) chunk(c conversation, part object, last bool) object {
 	}
 	return object{
 		"candidates": []object{candidate}, "modelVersion": c.model,
-		"usageMetadata": object{"promptTokenCount": InputTokens, "candidatesTokenCount": output, "totalTokenCount": InputTokens + output},
+		"usageMetadata": object{"promptTokenCount": InputTokens, "cachedContentTokenCount": CachedTokens, "candidatesTokenCount": output, "totalTokenCount": InputTokens + output},
 	}
 }
 

@@ -132,7 +132,7 @@ func (o openAI) whole(c conversation, r reply) object {
 	return object{
 		"id": fmt.Sprintf("resp_%d", c.replies), "object": "response", "status": "completed", "model": c.model,
 		"output": []object{o.item(c, r)},
-		"usage":  object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
+		"usage":  object{"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens}, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
 	}
 }
 
