@@ -33,6 +33,12 @@ inputs:
     description: "The pull request's number. Default: from the event."
   outsiders:
     description: "Which pull requests from forks to review on events that hold secrets. Values: label, all. Default: label."
+  base:
+    description: "Without a pull request, the branch, tag or commit that the change is compared with. Default: the default branch."
+  path:
+    description: "The changed files to review. One a line. Default: all."
+  ignore-path:
+    description: "Changed files to leave out of the review. One a line."
   store:
     description: "A snapshot store that is kept between runs. Default: one for each run."
   out:
@@ -164,6 +170,9 @@ runs:
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_OUTSIDERS: ${{ inputs.outsiders }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_PATH: ${{ inputs.path }}
+        INPUT_IGNORE_PATH: ${{ inputs.ignore-path }}
         INPUT_STORE: ${{ inputs.store }}
         INPUT_OUT: ${{ inputs.out }}
         INPUT_AGENT: ${{ inputs.agent }}

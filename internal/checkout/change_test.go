@@ -64,7 +64,7 @@ func TestLinesAreFollowedToTheHead(t *testing.T) {
 	}
 }
 
-func TestANarrowedChangeKeepsItsLines(t *testing.T) {
+func TestANarrowedChangeKeepsItsParts(t *testing.T) {
 	o := newOrigin(t,
 		map[string]string{".gitattributes": "*.pb.go linguist-generated\nsrc/not.pb.go linguist-generated=false\n", "src/a": numbered(20), "src/moves": numbered(40)},
 		map[string]string{
@@ -79,13 +79,10 @@ func TestANarrowedChangeKeepsItsLines(t *testing.T) {
 	if got, want := fmt.Sprint(change.LeftOut), "map[generated:[src/x.pb.go] in ignore-path:[src/vendor/v] not in path:[.gitattributes]]"; got != want {
 		t.Errorf("left out %s, want %s", got, want)
 	}
-	var added []string
-	for _, f := range change.Files {
-		added = append(added, fmt.Sprint(f.Path, must(change.AddedLines(f))))
+	if got, want := strings.Join(summary(change), "; "), `modified "src/a" +2 -0; added "src/not.pb.go" +1 -0; renamed "src/vendor/moved" +0 -0 src/moves`; got != want {
+		t.Errorf("kept %s, want %s", got, want)
 	}
-	if got, want := strings.Join(added, " "), "src/a[{1 ++ first} {22 last}] src/not.pb.go[{1 n}] src/vendor/moved[]"; got != want {
-		t.Errorf("added %s, want %s", got, want)
-	}
+	testkit.Contains(t, must(change.Part(change.Files[1])), "diff --git a/src/not.pb.go ", "\n+n\n")
 	dir := filepath.Join(t.TempDir(), "parts")
 	must(0, change.WriteParts(dir))
 	testkit.Contains(t, testkit.ReadFile(t, dir, "index.txt"), "1.diff\tmodified\t+2 -0\tsrc/a\n", "3.diff\trenamed\t+0 -0\tsrc/vendor/moved\tfrom src/moves\n")

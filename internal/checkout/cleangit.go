@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,8 @@ type CleanGit struct {
 	Dirs   []string // the .git directories, slash-separated and relative to the tree
 	Mounts []Mount  // directories of objects, to show read-only
 	Env    []string // for a tree that belongs to another user than the agent
+	// HasRefs says that pull/base and pull/head are there, with a merge base.
+	HasRefs bool
 	Gaps
 }
 
@@ -41,7 +44,8 @@ func (h *History) WriteGit(ctx context.Context, tree, mountAt string, change *Ch
 	}
 	mount := Mount{Source: h.objects, Target: cmp.Or(mountAt, h.objects)}
 	clean := CleanGit{Mounts: []Mount{mount}, Env: configEnv([]setting{{"safe.directory", "*"}})}
-	clean.HistoryCut = h.cut
+	hasHead := slices.ContainsFunc(h.repos[0].files.refs, func(r ref) bool { return r.name == headRef })
+	clean.HasRefs, clean.HistoryCut = hasHead && (change == nil || change.Base != ""), h.cut
 	for _, r := range h.repos {
 		files := r.files
 		files.alternates = []string{path.Join(mount.Target, filepath.Base(r.objects))}

@@ -33,12 +33,17 @@ func (p *privateRepo) fetch(ctx context.Context, depth int, commits []string) er
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(commits))) {
 		wanted = append(wanted, id+":refs/fetched/"+id)
 	}
-	if err := p.git.fetch(ctx, p.dir, remote{p.pr.CloneURL, p.pr.Token}, wanted, options...); err != nil {
-		failure, _ := errors.AsType[*gitError](err)
-		p.failed = failure == nil || !strings.Contains(failure.stderr, commitGone)
-		return fmt.Errorf("fetching commit %.12s: %w", commits[len(commits)-1], err)
+	err := p.failed
+	if err == nil {
+		err = p.git.fetch(ctx, p.dir, remote{p.pr.CloneURL, p.pr.Token}, wanted, options...)
 	}
-	return nil
+	if err == nil {
+		return nil
+	}
+	if failure, ok := errors.AsType[*gitError](err); ok && !strings.Contains(failure.stderr, commitGone) {
+		p.failed = err
+	}
+	return fmt.Errorf("fetching commit %.12s: %w", commits[len(commits)-1], err)
 }
 
 // fetch gets the wanted refspecs into gitDir. The token travels in git's

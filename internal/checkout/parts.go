@@ -17,36 +17,6 @@ import (
 	"github.com/fumehood/fumehood/internal/textfile"
 )
 
-// Line is a line that a change adds.
-type Line struct {
-	Number int    // in the new file
-	Text   string // as the diff shows it, without its sign and its end
-}
-
-// AddedLines reads the lines that the change adds to f, one of its files.
-func (c *Change) AddedLines(f ChangedFile) (added []Line, err error) {
-	part, err := c.Part(f)
-	if err != nil {
-		return nil, err
-	}
-	next := -1 // in a header
-	for line := range strings.Lines(part) {
-		switch {
-		case strings.HasPrefix(line, partStart):
-			next = -1
-		case strings.HasPrefix(line, "@@ "):
-			_, after, _ := strings.Cut(line, " +")
-			_, _ = fmt.Sscanf(after, "%d", &next)
-		case next >= 0 && line[0] == '+':
-			added = append(added, Line{next, strings.TrimRight(line[1:], "\r\n")})
-			next++
-		case next >= 0 && line[0] == ' ':
-			next++
-		}
-	}
-	return added, nil
-}
-
 // Part reads the diff of f, one of the change's files, with its header.
 func (c *Change) Part(f ChangedFile) (string, error) {
 	var part strings.Builder

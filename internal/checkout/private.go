@@ -2,7 +2,6 @@ package checkout
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,7 +20,7 @@ type privateRepo struct {
 	pr      *PullRequest
 	borrows bool            // the checkout's objects
 	whole   bool            // whether the pull request's history is complete
-	failed  bool            // whether the server refused us or could not be reached
+	failed  error           // why the server is not asked again
 	held    map[string]bool // commits known to be here
 }
 
@@ -193,9 +192,6 @@ func (p *privateRepo) fetchHistory(ctx context.Context, commits []string) error 
 		if err != nil || !slices.ContainsFunc(shallow, func(id string) bool { return reached[id] }) {
 			return err
 		}
-	}
-	if p.failed {
-		return errors.New("an earlier fetch failed")
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, historyTime, fmt.Errorf("it took more than %v", historyTime))
 	defer cancel()

@@ -45,6 +45,9 @@ type Policy struct {
 	AgentArgs                        []string
 	Tools                            string
 
+	Base               string
+	Paths, IgnorePaths []string
+
 	Isolation, Workspace             string
 	Include, Writable, Scratch, Read []string
 	Env                              []Variable

@@ -22,11 +22,10 @@ func (s *session) writePrompt(ctx context.Context, box sandbox) (string, error) 
 	b := agents.Briefing{
 		Task: task, Instructions: p.Instructions, Tools: p.Tools != "",
 		Workspace: paths.Workspace, Overlay: p.Workspace == policy.WorkspaceOverlay, Writable: p.Writable, ContextDir: paths.Context, Context: os.DirFS(s.subject.ContextDir),
-		Git: len(git.Dirs) > 0, HistoryCut: git.HistoryCut, LFSPointers: git.LFSPointers, EmptySubmodules: git.EmptySubmodules,
+		Git: len(git.Dirs) > 0, Refs: git.HasRefs, HistoryCut: git.HistoryCut, LFSPointers: git.LFSPointers, EmptySubmodules: git.EmptySubmodules,
 		Hosts: slices.Concat(p.AllowHosts, p.UnsafeHosts),
 	}
 	if change := s.subject.Change; change != nil {
-		b.Refs = s.subject.Pull != nil && change.Base != ""
 		for _, names := range change.LeftOut {
 			b.LeftOut += len(names)
 		}

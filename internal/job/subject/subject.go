@@ -49,6 +49,33 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 	if s.Context, err = writeContext(ctx, rec, p, pull, s.Checkout, filepath.Join(s.WorkDir, "context")); err != nil {
 		return nil, err
 	}
+	var local bool
+	if pull == nil {
+		if local, err = needsLocalDiff(ctx, p, s.Checkout); err != nil {
+			return nil, err
+		}
+	}
+	history, err := s.makeTree(ctx, rec, p)
+	if err == nil && local {
+		s.Change, err = s.writeLocalDiff(ctx, rec, p, history)
+	}
+	if err != nil {
+		return nil, err
+	}
+	said, err := s.present(ctx, rec, p)
+	if err != nil {
+		return nil, err
+	}
+	s.Statements = append(s.Statements, said...)
+	// The review may quote what the trusted commit holds and this tree does not.
+	if pull != nil {
+		_ = p.Secrets.SearchCommitted() // if that fails, a guess still stops the run
+	}
+	return s, s.Context.check(p.Secrets)
+}
+
+// makeTree sets s.Tree and s.Git. The files and the history are copied side by side.
+func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan) (*checkout.History, error) {
 	files, err := s.listFiles(ctx, p)
 	if err != nil {
 		return nil, err
@@ -73,13 +100,6 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 	for _, note := range slices.Concat(s.Checkout.Notes, history.Notes) {
 		rec.Note(actions.Info, "%s", note)
 	}
-	// The review may quote what the trusted commit holds and this tree does not.
-	if pull != nil {
-		_ = p.Secrets.SearchCommitted() // if that fails, a guess still stops the run
-	}
-	if err := s.Context.check(p.Secrets); err != nil {
-		return nil, err
-	}
 	for _, dir := range p.Policy.Scratch {
 		if err := s.Tree.Mkdir(dir); err != nil {
 			return nil, p.Policy.Blame("scratch", err)
@@ -90,7 +110,8 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 		objectsAt = ""
 	}
 	s.Git, err = history.WriteGit(ctx, s.Tree.Dir, objectsAt, s.Change)
-	return s, err
+	noteGaps(rec, s.Git.Gaps)
+	return history, err
 }
 
 func (s *Subject) listFiles(ctx context.Context, p *plan.Plan) ([]string, error) {
