@@ -8,10 +8,13 @@ package clients
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -198,4 +201,28 @@ func TestAStubOfClaudeIsRecognised(t *testing.T) {
 	result := testkit.Call{Dir: testkit.Repo(t, map[string]string{"a": "a"}), Env: env, Args: []string{"run", "--agent", "claude"}}.Expect(t, 125)
 	testkit.Contains(t, result.Stderr, "only a stub", remedy)
 	testkit.Contains(t, strings.Join(strings.Fields(testkit.Call{Env: env, Args: []string{"doctor"}}.Run(t).Output()), " "), "only a stub", remedy)
+}
+
+func TestGHReadsIssues(t *testing.T) {
+	hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{}, nil, map[string]string{"main.txt": "new line\n"})
+	hub.Inject(fakegithub.Fault{Path: "/graphql", Times: -1, Effect: func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		query, _ := io.ReadAll(r.Body)
+		alias := regexp.MustCompile(`home\w+`).Find(query)
+		linked := func(number int, repository string) string {
+			return fmt.Sprintf(`{"number":%d,"title":"Linked %[1]d","%s":{"nameWithOwner":%q}}`, number, alias, repository)
+		}
+		both := `{"nodes":[` + linked(41, "octo/demo") + "," + linked(42, "octo/other") + `]}`
+		fmt.Fprintf(w, `{"data":{"repository":{"hasIssuesEnabled":true,"issue":{"__typename":"Issue","number":3,"body":"It crashes.","blockedBy":%s},
+			"pullRequest":{"number":7,"closingIssuesReferences":%[1]s}}}}`, both)
+	}})
+	gh := func(status int, command string, flags ...string) string {
+		args := slices.Concat([]string{"run"}, flags, []string{"--", "sh", "-c", command})
+		return testkit.Call{Dir: pull.Checkout(), Env: hub.Env(pull.Event("pull_request")), Args: args}.Expect(t, status).Output()
+	}
+	for command, want := range map[string]string{"gh issue view 3": "It crashes.", "gh pr view 7 --json closingIssuesReferences": `"number":41`} {
+		testkit.Contains(t, gh(1, command), "needs the scope issues:read")
+		shown := gh(0, command, "--scope", "pull-requests:read,issues:read")
+		testkit.Contains(t, shown, want)
+		testkit.Lacks(t, shown, "Linked 42", `"number":42`)
+	}
 }

@@ -37,7 +37,7 @@ func TestWhatEachAgentShowedItsModelIsMeasured(t *testing.T) {
 			files[name+".go"] = source(name, 5)
 		}
 		hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{}, nil, files)
-		own := fakemodel.Shell("grep -Hn '' /workspace/own.go")
+		own := fakemodel.Shell("cd /workspace && grep -Hn '' own.go")
 		if agent == "claude" {
 			own = fakemodel.Call("Read", map[string]any{"file_path": "/workspace/own.go"})
 		}

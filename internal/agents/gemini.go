@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 )
@@ -12,6 +13,9 @@ func configureGemini(s Setup) Launch {
 	// given, so it starts in an empty one. Its file tools do not leave that
 	// directory, which leaves the shell.
 	const emptyDir = "empty"
+	// Node queues what a pipe does not take at once, and Gemini exits without
+	// waiting for that. After a long tool result, its answer would be lost.
+	const blockingStdout = ".gemini/blocking-stdout.cjs"
 	tools := object{"core": []string{"run_shell_command"}, "useRipgrep": false, "shell": object{"enableInteractiveShell": false}}
 	settings := object{
 		"security":     object{"auth": object{"selectedType": "gemini-api-key"}},
@@ -33,9 +37,10 @@ func configureGemini(s Setup) Launch {
 		Env: []string{
 			"GEMINI_CLI_NO_RELAUNCH=true",
 			"GEMINI_CLI_TRUST_WORKSPACE=true",
+			fmt.Sprintf("NODE_OPTIONS=%s --require=%q", s.getenv("NODE_OPTIONS"), path.Join(s.Home, blockingStdout)),
 			"GITHUB_SHA=", // when it is set, Gemini hides the broker's address from its shell
 		},
-		Files: map[string]string{".gemini/settings.json": settings.json(), emptyDir + "/.keep": ""},
+		Files: map[string]string{".gemini/settings.json": settings.json(), emptyDir + "/.keep": "", blockingStdout: "process.stdout._handle?.setBlocking?.(true)\n"},
 	}
 }
 

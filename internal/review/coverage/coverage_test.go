@@ -44,7 +44,7 @@ func TestEveryWayOfShowingALineCounts(t *testing.T) {
 		"Output: " + code, "Output: " + diff, `<file name="a.go">` + strings.TrimSpace(code) + "</file>", quoted(code), quoted(quoted(diff)),
 	}
 	for _, format := range []string{"%6d\t%s", "%d→%s", "%d: %s", "%d:%s", "%d-%s", "L%d: %s", "%4d | %s", "%d %s", "src/a.go:%d:%s"} {
-		texts = append(texts, each(code, format), each(diff, format))
+		texts = append(texts, each(code, format), each(diff, format), "Output: "+each(code, format))
 	}
 	for _, text := range texts {
 		if got := counted("a.go", diff, text); got != "6/6" {

@@ -45,6 +45,9 @@ func (s *Sent) addText(text string, quoting int) {
 		}
 		if inner := withoutLabel(line); len(inner) < len(line) {
 			s.addLine(inner, diff.file)
+			if bare := withoutLineNumber(inner); len(bare) < len(inner) {
+				s.addLine(bare, diff.file)
+			}
 		}
 		if quoting < maxQuoting && strings.Contains(line, `\n`) {
 			s.addQuoted(line, quoting+1)
