@@ -100,6 +100,8 @@ func (b Briefing) shell() []string {
 		}
 	}
 	switch size := b.size("pr.diff"); {
+	case size == 0 && b.LeftOut > 0:
+		files.WriteString("No changed file is left for you to review: say so, and stop.")
 	case size == 0:
 		files.WriteString("There is no diff: review the files as they are.")
 	case size > largeDiff:

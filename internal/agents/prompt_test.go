@@ -29,6 +29,7 @@ func TestThePromptSaysOnlyWhatIsTrueOfTheRun(t *testing.T) {
 		"left 3 of the changed files":           {LeftOut: 3},
 		"fine review.\n\nMind the locks.":       {Instructions: "Mind the locks.\n"},
 		"Only races.\n\nAnd locks.":             {Task: "Only races.", Instructions: "And locks."},
+		"No changed file is left":               {LeftOut: 1},
 		"/c/pr.diff":                            {Context: files("pr.diff", "diff")},
 		"/c/diffs/index.txt":                    {Context: files("pr.diff", strings.Repeat("+line\n", 9000))},
 		"/c/since.diff":                         {Context: files("since.diff", "diff")},

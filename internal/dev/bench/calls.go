@@ -57,8 +57,9 @@ func (b *bench) calls() {
 	}
 	const messages = "$ANTHROPIC_BASE_URL/v1/messages"
 	body := `{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"` + strings.Repeat(`\tif err := check(x); err != nil {\n`, 550) + `"}]}`
+	// With a base there is a change, so what the model is shown is measured too.
 	report("What the broker adds to a model request of 20 kB",
-		each(900, []string{"fumehood", "run", "--provider", "anthropic", "--"}, messages, body)-each(900, nil, messages, body), time.Millisecond)
+		each(900, []string{"fumehood", "run", "--provider", "anthropic", "--base", "HEAD", "--"}, messages, body)-each(900, nil, messages, body), time.Millisecond)
 
 	tools := b.write("tools.yml", []byte(`tools: {nothing: {description: Do nothing, run: ["true"]}}`))
 	report("A typed tool that runs `true`, in a sandbox of its own",
