@@ -111,7 +111,7 @@ func (d *diffReader) read(line string, seed maphash.Seed) {
 		if path, ok := strings.CutPrefix(name, "b/"); ok {
 			d.file = hashPath(seed, path)
 		}
-	} else if line == "" || !strings.Contains("+- @\\\r\n", line[:1]) || strings.Contains(line, " truncated") {
+	} else if line == "" || !strings.ContainsAny(line[:1], "+- @\\\r\n") || strings.Contains(line, " truncated") {
 		d.file = 0 // where an agent has cut something out, the next header may have gone too
 	}
 	d.inHeader = d.file == 0 && strings.HasPrefix(line, "--- ")
