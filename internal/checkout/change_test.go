@@ -4,6 +4,7 @@ package checkout_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -140,5 +141,23 @@ func TestTheChangeOfALocalRun(t *testing.T) {
 		if _, err := open(t, o.dir, nil).FindBase(t.Context(), base); err == nil {
 			t.Errorf("%s was taken for a base", base)
 		}
+	}
+}
+
+// Git would map each whole to pack it, and so need as much memory as it is large.
+func TestALargeLooseObjectIsCopiedIfItIsReached(t *testing.T) {
+	noise := make([]byte, 17<<20)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	o := newOrigin(t, map[string]string{"a": "1"}, map[string]string{"large": string(noise)})
+	testkit.WriteFiles(t, o.dir, map[string]string{"private": string(noise[1:])})
+	reached, dangling := o.git("rev-parse", "HEAD:large"), o.git("hash-object", "-w", "private")
+	c := open(t, o.dir, o.pull())
+	writeDiff(t, c)
+	tree, _ := shown(t, c)
+	testkit.Git(t, tree, "fsck")
+	testkit.Lacks(t, testkit.Git(t, tree, "cat-file", "--batch-all-objects", "--batch-check"), dangling)
+	objects, name := strings.TrimSpace(testkit.ReadFile(t, tree, ".git/objects/info/alternates")), reached[:2]+"/"+reached[2:]
+	if testkit.ReadFile(t, objects, name) != testkit.ReadFile(t, o.dir, ".git/objects", name) {
+		t.Error("the object was written anew")
 	}
 }

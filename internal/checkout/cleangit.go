@@ -99,7 +99,7 @@ func (r *shownRepo) writeGit(ctx context.Context, tree string, files gitDirFiles
 			if r.source == nil || r.source.submodules[e.path] == nil {
 				gaps.EmptySubmodules = append(gaps.EmptySubmodules, path.Join(r.dir, e.path))
 			}
-		case !r.packed.has(e.id): // only staged, so perhaps not what the snapshot holds
+		case !r.has(e.id): // only staged, so perhaps not what the snapshot holds
 			if e.id, err = r.storeFile(root, e.path); errors.Is(err, errNoFile) {
 				continue
 			} else if err != nil {

@@ -35,6 +35,7 @@ type shownRepo struct {
 
 	objects string
 	packed  idSet
+	loose   []string
 }
 
 // PackHistory copies the history of the tree and of its submodules into dir,

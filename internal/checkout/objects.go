@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sort"
 	"strings"
 )
@@ -47,6 +48,28 @@ func readPackIndex(path string, idSize int) (idSet, error) {
 	ids := make(idSet, int(header.Counts[255])*idSize)
 	_, err = io.ReadFull(f, ids)
 	return ids, err
+}
+
+// has reports whether the object was copied because a ref reaches it.
+func (r *shownRepo) has(id string) bool { return r.packed.has(id) || slices.Contains(r.loose, id) }
+
+// copyLoose adds a loose object's file to r's objects.
+func (r *shownRepo) copyLoose(id, file string) error {
+	src, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	if err := makeDirs(r.objects, id[:2]); err != nil {
+		return err
+	}
+	dst, err := createReadable(filepath.Join(r.objects, id[:2], id[2:]))
+	if err != nil {
+		return err
+	}
+	r.loose = append(r.loose, id)
+	_, err = io.Copy(dst, src)
+	return errors.Join(err, dst.Close())
 }
 
 var errNoFile = errors.New("it is not a file")

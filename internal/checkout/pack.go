@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,9 +45,9 @@ func (p *packer) pack(ctx context.Context) error {
 	}
 	// With no window, git keeps the deltas that it has and looks for no more.
 	call := gitCall{gitDir: p.gitDir, args: []string{"pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset"}}
-	if p.partial {
+	if large := p.largeLooseObjects(); p.partial || len(large) > 0 {
 		var err error
-		if call.stdin, err = p.listPartial(ctx, tips); err != nil {
+		if call.stdin, err = p.list(ctx, tips, large); err != nil {
 			return err
 		}
 	} else {
@@ -113,10 +114,29 @@ func (p *packer) dropUnpushedBranches(ctx context.Context) error {
 // of them would undo what the clone is for.
 const recentCommits = 256
 
-// listPartial lists, for pack-objects, what the tips reach in a partial clone.
-// Git in the sandbox cannot fetch what is missing when it needs it, so the
-// recent changes are fetched now. Those of a pull request are here already.
-func (p *packer) listPartial(ctx context.Context, tips []string) (string, error) {
+// largeLooseObjects returns, by id, the files of those that a pull request may
+// have brought. Git would map such a file into memory whole.
+func (p *packer) largeLooseObjects() map[string]string {
+	if !p.forPull {
+		return nil
+	}
+	large := map[string]string{}
+	for _, objects := range p.files.alternates {
+		names, _ := fs.Glob(os.DirFS(objects), "[0-9a-f][0-9a-f]/*")
+		for _, name := range names {
+			file := filepath.Join(objects, name)
+			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() > maxDiffedFile {
+				large[strings.Replace(name, "/", "", 1)] = file
+			}
+		}
+	}
+	return large
+}
+
+// list returns, for pack-objects, what the tips reach, but for the large
+// objects, which it copies. Git in the sandbox cannot fetch what a partial clone
+// lacks, so the recent changes are fetched now. A pull request's are here already.
+func (p *packer) list(ctx context.Context, tips []string, large map[string]string) (string, error) {
 	listing, err := p.git.output(ctx, gitCall{gitDir: p.gitDir, args: []string{"rev-list", "--objects", "--missing=print", "--stdin"}, stdin: string(lines(tips))})
 	if err != nil {
 		return "", err
@@ -124,9 +144,14 @@ func (p *packer) listPartial(ctx context.Context, tips []string) (string, error)
 	var present strings.Builder
 	missing := map[string]bool{}
 	for line := range strings.Lines(listing) {
-		if id, ok := strings.CutPrefix(line, "?"); ok {
-			missing[strings.TrimSpace(id)] = true
-		} else {
+		switch id := line[:indexAnyOrEnd(line, " \n")]; {
+		case strings.HasPrefix(id, "?"):
+			missing[id[1:]] = true
+		case large[id] != "":
+			if err := p.copyLoose(id, large[id]); err != nil {
+				return "", err
+			}
+		default:
 			present.WriteString(line)
 		}
 	}
