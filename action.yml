@@ -115,6 +115,10 @@ inputs:
     description: "The most model tokens, input and output together."
   publish:
     description: "What is posted: nothing, one sticky comment, or that and inline comments. Values: none, comment, review. Default: review."
+  check:
+    description: "The name of a check run to post on the reviewed commit."
+  skip:
+    description: "Start no agent on a draft, or on a change that is the same as at its last review. One a line. Values: draft, unchanged."
   comment-key:
     description: "Tells this step's sticky comment from those of other steps. Default: the workflow, job and step."
   allow-link:
@@ -142,7 +146,7 @@ outputs:
     description: The address of the comment, if one was posted.
     value: ${{ steps.fumehood.outputs.comment-url }}
   findings:
-    description: The number of the review's findings; empty without a review.
+    description: The number of findings that stand, new or earlier; empty without a review.
     value: ${{ steps.fumehood.outputs.findings }}
   severity:
     description: The highest severity among them, or none; empty without a review.
@@ -211,6 +215,8 @@ runs:
         INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
         INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
         INPUT_PUBLISH: ${{ inputs.publish }}
+        INPUT_CHECK: ${{ inputs.check }}
+        INPUT_SKIP: ${{ inputs.skip }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
         INPUT_ALLOW_LINK: ${{ inputs.allow-link }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

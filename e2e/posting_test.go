@@ -24,15 +24,15 @@ func TestAReviewThatCannotBePostedIsShownAndFails(t *testing.T) {
 			h := newHosted(t, true, nil, nil) // even a fork's run expects none of these
 			fault := fakegithub.Fault{Method: "POST", Path: "/comments", Times: -1, Effect: effect}
 			if strings.HasPrefix(name, "GitHub") {
-				fault.Method = ""
+				fault.Method, fault.After = "", 2 // the memory is read first
 			}
 			h.hub.Inject(fault)
 			result := h.run(125, says("Not lost."))
 			testkit.Contains(t, result.Stdout, "Not lost.")
 			testkit.Contains(t, h.summary(), "Not lost.", name)
 			h.expectOutcome("error")
-			if tries := h.hub.Count("GET", "/comments"); fault.Method == "" && tries != 2 {
-				t.Errorf("a GitHub that hangs was asked %d times, want 2", tries)
+			if tries := h.hub.Count("GET", "/comments"); fault.Method == "" && tries != 2+2 {
+				t.Errorf("a GitHub that hangs was asked %d times, want 2", tries-2)
 			}
 		})
 	}

@@ -39,6 +39,11 @@ type Conversation interface {
 	Threads(ctx context.Context) ([]Thread, error)
 	// Review begins threads on the pinned head. It neither approves nor objects.
 	Review(ctx context.Context, body redact.Text, threads []NewThread) error
+	// Resolve closes a thread if the token may, and else does nothing.
+	Resolve(ctx context.Context, thread Thread) error
+
+	// Check posts a verdict on a commit, which branch protection can require.
+	Check(ctx context.Context, check Check) error
 }
 
 // Comment is a comment of ours.
@@ -50,20 +55,42 @@ type Comment struct {
 
 // Place is some lines of a file.
 type Place struct {
-	Path      string
-	StartLine int  // 0 unless it is before Line
-	Line      int  // the last line; 0 for the whole file
-	Left      bool // the lines are counted before the change
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line,omitempty"` // 0 unless it is before Line
+	Line      int    `json:"line,omitempty"`       // the last line; 0 for the whole file
+	Left      bool   `json:"left,omitempty"`       // the lines are counted before the change
 }
 
 // Thread is a discussion of some lines.
 type Thread struct {
 	Comment
-	Place // as it was when the thread began
+	Place           // as it was when the thread began
+	Commit   string // on which it began
+	LineText string // of its last line there; empty if unknown
+	// Only people with write access count: the pull request's author, too, can
+	// reply to a thread and resolve it.
+	Replies   []Reply
+	Dismissed bool   // one of them resolved it
+	Answered  bool   // anyone at all has replied
+	Handle    string // what Resolve needs
+}
+
+// Reply is a comment in a Thread.
+type Reply struct {
+	Author string `json:"author"`
+	Body   string `json:"body"`
 }
 
 // NewThread is a thread to begin.
 type NewThread struct {
 	Place
 	Body redact.Text
+}
+
+// Check is a run's verdict.
+type Check struct {
+	Name, Commit   string
+	Passed         bool
+	Title, Summary redact.Text
+	URL            string // optional
 }

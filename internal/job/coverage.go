@@ -10,11 +10,11 @@ import (
 
 // withCoverage adds what the model was shown. For nil, nothing is claimed.
 func (d draft) withCoverage(c *coverage.Result) draft {
-	if d.unread = c == nil || c.Shown < c.Changed; c == nil {
+	if d.Unread = c == nil || c.Shown < c.Changed; c == nil {
 		return d
 	}
 	said := publish.Statement{Text: fmt.Sprintf("The model was shown %d of %d changed files. Shown is not understood.", c.Shown, c.Changed), Names: c.Unread}
-	if d.unread {
+	if d.Unread {
 		said.Text += " Not shown in full:"
 	}
 	d.Statements = append([]publish.Statement{said}, d.Statements...)

@@ -24,14 +24,19 @@ type destination struct {
 	forge   *plan.Forge
 	request plan.Request
 	policy  *policy.Policy // nil if not even the comment's place is known
+	source  *plan.Source   // nil without a plan
 
 	pull *forge.Pull   // once found
-	step *publish.Step // nil if nothing may be posted
+	step *publish.Step // nil without a pull request or a token
 }
 
 func (d *destination) isReview() bool { return d.policy != nil && d.request.IsReview(d.policy) }
 
 func (d *destination) commentKey() string { return cmp.Or(d.policy.CommentKey, d.forge.Runner.Step) }
+
+func (d *destination) mayPost() bool {
+	return d.step != nil && !d.pull.Queued && d.policy.Publish != policy.PublishNone
+}
 
 // find pins the commits that the rest of the job is about.
 func (d *destination) find(ctx context.Context) (err error) {
@@ -43,8 +48,8 @@ func (d *destination) find(ctx context.Context) (err error) {
 		return err
 	}
 	d.rec.Report.PullRequest, d.rec.Report.Head, d.rec.Report.Base = d.pull.Number, d.rec.Text(d.pull.Head.SHA), d.rec.Text(d.pull.Base.SHA)
-	if !d.pull.Queued && d.forge.HasToken() && d.policy.Publish != policy.PublishNone {
-		d.step = publish.NewStep(d.forge, d.pull, d.commentKey(), d.rec.Redactor)
+	if d.forge.HasToken() {
+		d.step = publish.NewStep(d.forge, d.pull, d.commentKey(), d.follow, d.rec.Redactor)
 	}
 	return err
 }
@@ -77,7 +82,7 @@ func (d *destination) post(ctx context.Context, draft publish.Post) (outcome, er
 		return outcome{kind: audit.NoReview, reason: "the command left no review in $FUMEHOOD_OUTBOX/review.md"}, nil
 	case draft.Review.Empty():
 		return outcome{kind: audit.NoReview}, nil
-	case d.step == nil:
+	case !d.mayPost():
 		if d.pull != nil && d.pull.Queued {
 			rec.Note(actions.Info, "a merge queue's commit is not the pull request's, so its review is not posted")
 		}
@@ -88,7 +93,7 @@ func (d *destination) post(ctx context.Context, draft publish.Post) (outcome, er
 	if err != nil {
 		return d.notPosted(ctx, draft.Review, err)
 	}
-	end := outcome{kind: audit.Published}
+	end := outcome{kind: audit.Published, tally: tallyOf(posted.Verdict)}
 	rec.Report.CommentURL, rec.Report.CommentKey = rec.Text(posted.URL), rec.Text(d.commentKey())
 	if posted.Outdated {
 		rec.Note(actions.Warning, "the pull request's head has moved since the review, so the comment is marked as outdated")
@@ -97,8 +102,8 @@ func (d *destination) post(ctx context.Context, draft publish.Post) (outcome, er
 		end.kind = audit.Reviewed
 		rec.Note(actions.Notice, "the comment already holds a review of a newer commit, and was left as it is")
 	}
-	if posted.InlineError != nil {
-		rec.Note(actions.Warning, "the findings are in the comment, not inline: %v", posted.InlineError)
+	if posted.ThreadError != nil {
+		rec.Note(actions.Warning, "the comment is posted, but not all of its threads are as they should be: %v", posted.ThreadError)
 	}
 	rec.Add(audit.Event{Kind: audit.Publish, Subject: posted.URL, Decision: string(end.kind)})
 	return end, nil
@@ -128,7 +133,7 @@ func (d *destination) outdate(ctx context.Context, kind audit.Outcome) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if _ = d.find(ctx); d.step == nil { // if it cannot be found, the job has said why
+	if _ = d.find(ctx); !d.mayPost() { // if it cannot be found, the job has said why
 		return nil
 	}
 	address, err := d.step.Outdate(ctx, kind)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -12,35 +13,38 @@ import (
 // draft is a review that is ready to be posted.
 type draft struct {
 	publish.Post
-	partial bool  // a failed command left it
-	unread  bool  // unless a model was shown every changed file
-	failure error // how the job then ends, if that command was its own
+	failure error // how the job then ends, if a failed command of its own left the review
 }
 
 // failedCommand stands in the comment on such a review.
 var failedCommand = publish.Statement{Text: "**The reviewer's command failed**, so this review may not be whole."}
 
-// tally sums up a review that was posted or shown.
+// tally sums up the findings that stand, new or earlier.
 type tally struct {
 	findings int
 	evidence review.Evidence
 }
 
-// deliver posts or shows the draft, and sums it up for the gate.
-func deliver(ctx context.Context, to *destination, d draft) (outcome, error) {
-	if d.partial {
+func tallyOf(v publish.Verdict) *tally {
+	return &tally{findings: v.Count, evidence: review.Evidence{Worst: v.Worst, Unread: v.Unread}}
+}
+
+// deliver posts or shows the draft, and sums it up for the gate. Posting reads
+// the memory anew; a review that is only shown goes by the one given.
+func deliver(ctx context.Context, to *destination, d draft, memory *publish.Memory) (outcome, error) {
+	if d.Partial {
 		d.Statements = append([]publish.Statement{failedCommand}, d.Statements...)
 	}
 	end, err := to.post(ctx, d.Post)
-	if d.Review.Empty() {
+	if end.commit = d.Commit; d.Review.Empty() {
 		return end, err
 	}
-	findings := d.Review.Findings()
-	if end.tally = (&tally{findings: len(findings)}); len(findings) > 0 {
-		end.tally.evidence.Worst = findings[0].Severity
+	if end.tally == nil {
+		if end.tally = tallyOf(cmp.Or(memory, &publish.Memory{}).Judge(d.Post)); memory == nil && to.step != nil {
+			end.tally.evidence.Missing = "the earlier findings could not be read"
+		}
 	}
-	end.tally.evidence.Unread = d.unread
-	if d.partial {
+	if d.Partial {
 		end.tally.evidence.Missing = "the command that left the review failed"
 	}
 	if err == nil && d.failure != nil {

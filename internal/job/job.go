@@ -42,9 +42,13 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	}
 	pull, err := to.admit(ctx)
 	if err = stopped(ctx, err); err != nil {
-		return outcome{}, err
+		return to.unapproved(ctx, err)
 	}
-	subject, err := subject.Take(ctx, rec, p, pull)
+	memory := to.recall(ctx)
+	if end, err := to.skip(ctx, memory); err != nil {
+		return end, err
+	}
+	subject, err := subject.Take(ctx, rec, p, pull, memory)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}
@@ -56,7 +60,7 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}
-	return deliver(ctx, to, draft)
+	return deliver(ctx, to, draft, memory)
 }
 
 // Publish posts the review in an earlier run's result directory, and returns
@@ -70,13 +74,13 @@ func Publish(ctx context.Context, out Output, request plan.Request, dir string) 
 		}
 		pull, err := to.admit(ctx)
 		if err != nil {
-			return outcome{}, err
+			return to.unapproved(ctx, err)
 		}
 		draft, err := checkSaved(ctx, rec, p, pull, saved.String())
 		if err = stopped(ctx, err); err != nil {
-			return outcome{}, err
+			return to.unapproved(ctx, err)
 		}
-		return deliver(ctx, to, draft)
+		return deliver(ctx, to, draft, nil)
 	})
 }
 
@@ -113,7 +117,7 @@ func supervise(ctx context.Context, out Output, request plan.Request, steps step
 		if err = stopped(ctx, err); err != nil {
 			return err
 		}
-		to = &destination{rec: rec, forge: f, request: request, policy: p.Policy}
+		to = &destination{rec: rec, forge: f, request: request, policy: p.Policy, source: p.Source}
 		end, err = steps(ctx, rec, p, to)
 		return err
 	})

@@ -24,6 +24,10 @@ type outcome struct {
 	shown     redact.Text // a review that was not posted
 	tally     *tally      // nil without a review
 	delivered bool        // the review was posted or shown, although the job failed
+	commit    string      // that was reviewed; empty for the pull request's head
+
+	unapproved   bool // the job was skipped, and anyone may have caused it
+	stillCurrent bool // the job was skipped, since the earlier review holds
 }
 
 // after returns the outcome of a job that ended with err, which may be nil.
@@ -52,10 +56,15 @@ func is[E error](err error) bool {
 
 // finish ends every job, however it went (P6), and returns the exit status.
 func finish(ctx context.Context, rec *record.Record, to *destination, end outcome) int {
-	if !end.delivered || end.kind != audit.Failed {
+	if !end.stillCurrent && (!end.delivered || end.kind != audit.Failed) {
 		if err := record.Try(func() error { return to.outdate(ctx, end.kind) }); err != nil {
 			rec.Note(actions.Warning, "an earlier review may still look current: %v", err)
 		}
+	}
+	if err := record.Try(func() error { return to.check(ctx, end) }); err != nil && end.status == 0 {
+		end = end.after(err)
+	} else if err != nil {
+		rec.Note(actions.Warning, "%v", err)
 	}
 	to.forge.Revoke(ctx)
 	if end.kind == audit.Blocked && rec.Dir() != "" { // the block may have come after the review was saved

@@ -87,6 +87,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 	d.Post = publish.Post{
 		Review: review, Statements: s.Statements,
 		Digest: s.Tree.Digest.String(), Isolation: string(left.Isolation), Writable: p.Policy.Workspace == policy.WorkspaceOverlay,
+		Agent: p.Policy.Agent, Models: left.Models, Usage: audit.Usage(left.Usage),
 	}
 	if s.Pull != nil { // findings that were made on a merge commit move to the head's lines
 		d.Commit = s.Pull.Head.SHA
@@ -104,7 +105,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 	case err != nil:
 		return d, err
 	case left.Failure != nil && p.Policy.OnFailure == policy.OnFailurePublish && rec.Cancelled(0) == nil && review.Lost() == nil && !review.Empty():
-		d.partial, d.failure = true, left.Failure
+		d.Partial, d.failure = true, left.Failure
 	case left.Failure != nil:
 		return d, left.Failure
 	case review.Lost() != nil:

@@ -39,7 +39,7 @@ func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *for
 	case audit.Blocked:
 		return d, record.Blocked("the run that left this result was blocked, so it is not published")
 	case audit.Failed, audit.Limit:
-		if d.partial = saved.Outcome == audit.Failed && saved.Partial && p.Policy.OnFailure == policy.OnFailurePublish; !d.partial {
+		if d.Partial = saved.Outcome == audit.Failed && saved.Partial && p.Policy.OnFailure == policy.OnFailurePublish; !d.Partial {
 			return d, errors.New("the run that left this result did not finish, so it is not published; run it again, or set on-failure to publish for both steps")
 		}
 	default:
@@ -65,6 +65,7 @@ func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *for
 	d.Post = publish.Post{
 		Review: review, Findings: findingsThatFit(review), // only those that the person who approved it could read
 		Digest: saved.Digest, Commit: saved.Head, Isolation: saved.Isolation, Writable: saved.Workspace == policy.WorkspaceOverlay,
+		Agent: saved.Agent, Models: saved.Models, Usage: saved.Usage, Partial: d.Partial,
 	}
 	return d.withCoverage(savedCoverage(saved.Coverage)), nil
 }

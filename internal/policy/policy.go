@@ -27,6 +27,9 @@ const (
 	OnFailureWithhold = "withhold"
 	OnFailurePublish  = "publish"
 
+	SkipDraft     = "draft"
+	SkipUnchanged = "unchanged"
+
 	PublishReview  = "review"
 	PublishComment = "comment"
 	PublishNone    = "none"
@@ -69,6 +72,8 @@ type Policy struct {
 	MaxProcs, MaxRequests, MaxTokens int64
 
 	Publish, CommentKey string
+	Check               string
+	Skip                []string
 	FailOn              review.Gate
 	OnFailure           string
 	AllowLinks          []string

@@ -134,6 +134,10 @@ var settings = sync.OnceValue(func() []Setting {
 
 		choice(Setting{Name: "publish", Help: "What is posted: nothing, one sticky comment, or that and inline comments", Default: PublishReview},
 			func(p *Policy) *string { return &p.Publish }, PublishNone, PublishComment, PublishReview),
+		{Name: "check", Arg: "NAME", Help: "The name of a check run to post on the reviewed commit",
+			assign: one(text, func(p *Policy) *string { return &p.Check })},
+		{Name: "skip", Arg: "draft|unchanged", Help: "Start no agent on a draft, or on a change that is the same as at its last review", List: true, words: true,
+			assign: many(oneOf(SkipDraft, SkipUnchanged), func(p *Policy) *[]string { return &p.Skip })},
 		{Name: "comment-key", Arg: "NAME", Help: "Tells this step's sticky comment from those of other steps", Default: "the workflow, job and step",
 			assign: one(text, func(p *Policy) *string { return &p.CommentKey })},
 		{Name: "allow-link", Arg: "HOST", Help: "Hosts whose links stay live in a review", Default: "this repository alone", List: true, words: true, bound: within(coversHost),

@@ -38,7 +38,19 @@ func (p Post) footer() string {
 	if p.Writable {
 		tree = "writable"
 	}
-	footer := fmt.Sprintf("Written by an AI agent in Fumehood · commit %s · %s tree `%s` · isolation: %s",
+	// The agent itself chooses the model's name, and a saved result claims the agent's.
+	quote := func(name string) string { return outbox.CodeInCell(excerpt(name, 60)) }
+	footer := "Written by an AI agent in Fumehood"
+	if p.Agent != "" {
+		footer += " · agent " + quote(p.Agent)
+	}
+	for _, model := range p.Models[:min(len(p.Models), 3)] {
+		footer += " · model " + quote(model)
+	}
+	if u := p.Usage; u.Requests > 0 {
+		footer += fmt.Sprintf(" · tokens: %d input, %d cached, %d output", u.InputTokens-u.CachedTokens, u.CachedTokens, u.OutputTokens)
+	}
+	footer += fmt.Sprintf(" · commit %s · %s tree `%s` · isolation: %s",
 		short(p.Commit), tree, p.Digest[:len("sha256:")+32], p.Isolation)
 	if u, err := url.Parse(p.RunURL); err == nil && strings.HasPrefix(u.Scheme, "http") && len(p.RunURL) < 500 && !strings.ContainsAny(p.RunURL, "<>() ") {
 		footer += " · [run](" + p.RunURL + ")"
@@ -48,7 +60,7 @@ func (p Post) footer() string {
 
 // smallPrint gives each statement a paragraph, with the names that fit.
 func smallPrint(statements []Statement, redactor *redact.Redactor) string {
-	const maxNamesBytes = 4096
+	const maxNamesBytes = 2048
 	var all []string
 	for _, s := range statements {
 		var names []string

@@ -56,9 +56,9 @@ const claimPrefix = "<!-- posting "
 
 // takeTurn keeps two runs of a step from beginning the same threads, which no
 // forge would prevent. Each writes its claim into the step's comment, along with
-// body; whose claim is there a moment later goes first, and its next write
+// its text; whose claim is there a moment later goes first, and its next write
 // ends the turn. The claim of a run that died is waited out.
-func (s *Step) takeTurn(ctx context.Context, body string) error {
+func (s *Step) takeTurn(ctx context.Context, text string) error {
 	claim := fmt.Sprintf("%s%d -->", claimPrefix, rand.Uint32())
 	holder := func() (string, error) {
 		if err := s.refresh(ctx); err != nil || len(s.comments) == 0 {
@@ -75,7 +75,12 @@ func (s *Step) takeTurn(ctx context.Context, body string) error {
 		}); err != nil {
 			return err
 		}
-		if _, err := s.write(ctx, strings.Replace(body, "\n", "\n"+claim+"\n", 1)); err != nil {
+		var kept notes
+		if len(s.comments) > 0 {
+			_, kept = cutNotes(s.comments[0].Body)
+		}
+		kept.Complete = false
+		if _, err := s.write(ctx, strings.Replace(text, "\n", "\n"+claim+"\n", 1)+kept.String()); err != nil {
 			return err
 		}
 		time.Sleep(time.Second)

@@ -33,24 +33,26 @@ func (s *Step) Outdate(ctx context.Context, outcome audit.Outcome) (string, erro
 	if err := s.refresh(ctx); err != nil || len(s.comments) == 0 {
 		return "", err
 	}
-	earlier := s.comments[0]
-	if outcome == audit.Skipped && markerOf(earlier).commit == s.pull.Head.SHA {
+	comment := s.comments[0]
+	if outcome == audit.Skipped && markerOf(comment).commit == s.pull.Head.SHA {
 		return "", nil // anyone can cause a skipped run
 	}
 	if head, err := s.forge.Head(ctx); err != nil || s.isNewerThan(s.pull.Head.SHA, head) {
 		return "", err
 	}
 
-	_, review, _ := strings.Cut(earlier.Body, "\n")
+	text, kept := cutNotes(comment.Body)
+	kept.Complete = kept.Complete && outcome == audit.Skipped
+	_, review, _ := strings.Cut(text, "\n")
 	review = strings.TrimSpace(review)
 	// What we fold ends with our footer, so only we can have put foldEnd last.
 	if folded, ok := strings.CutSuffix(review, foldEnd); ok {
 		_, review, _ = strings.Cut(folded, foldStart)
 	}
 	address, err := s.update(ctx, paragraphs(
-		markerOf(earlier).String(),
+		markerOf(comment).String(),
 		notice(fmt.Sprintf("A later run, on commit %s, %s.", short(s.pull.Head.SHA), withoutReview[outcome])),
-		foldStart, strings.TrimSpace(review), foldEnd))
+		foldStart, strings.TrimSpace(review), foldEnd)+kept.String())
 	if errors.Is(err, forge.ErrGone) {
 		return "", nil
 	}

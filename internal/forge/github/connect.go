@@ -22,10 +22,10 @@ const (
 
 type client struct {
 	forge.Config
-	app            *scopes.App // nil without one
-	readToken      forge.TokenSource
-	reader, writer rest
-	event          func() (*event, error)
+	app                     *scopes.App // nil without one
+	readToken               forge.TokenSource
+	reader, writer, checker rest
+	event                   func() (*event, error)
 
 	login   string        // once known; see whoAmI
 	writers map[user]bool // those who were asked about
@@ -55,8 +55,12 @@ func Connect(config forge.Config) (forge.Forge, error) {
 	if err != nil {
 		return nil, err
 	}
+	checkToken, err := c.Token(scopes.Set{scopes.Checks: scopes.Write})
+	if err != nil {
+		return nil, err
+	}
 	shared := &transport{next: config.Transport}
-	c.reader, c.writer = newREST(base, shared, c.readToken), newREST(base, shared, writeToken)
+	c.reader, c.writer, c.checker = newREST(base, shared, c.readToken), newREST(base, shared, writeToken), newREST(base, shared, checkToken)
 	return c, nil
 }
 

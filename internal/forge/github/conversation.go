@@ -22,17 +22,11 @@ type conversation struct {
 
 func (c *client) Conversation(pull *forge.Pull) forge.Conversation { return conversation{c, pull} }
 
-// comment is one in the conversation, or one on lines.
 type comment struct {
 	ID      int64
 	User    user
 	Body    string
 	HTMLURL string `json:"html_url"`
-
-	InReplyTo         int64 `json:"in_reply_to_id"`
-	Path, Side        string
-	OriginalLine      int `json:"original_line"`
-	OriginalStartLine int `json:"original_start_line"`
 }
 
 func (c conversation) Head(ctx context.Context) (string, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	api "github.com/google/go-github/v62/github"
@@ -51,7 +52,7 @@ func list[T any](ctx context.Context, r rest, path string, filters ...string) (i
 	page := 1
 	for range maxPages {
 		var more []T
-		query := append(filters, "per_page=100", fmt.Sprint("page=", page))
+		query := slices.Concat(filters, []string{"per_page=100", fmt.Sprint("page=", page)})
 		response, err := r.call(ctx, http.MethodGet, path+"?"+strings.Join(query, "&"), nil, &more)
 		if err != nil {
 			return nil, err

@@ -10,19 +10,19 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/textfile"
 )
 
 const (
 	maxAttempts   = 5
 	maxRedirects  = 5
 	maxReplyBytes = 64 << 20
-	maxSilences   = 2                // requests in a row without an answer, after which none is made
+	maxSilences   = 2                // requests in a row without an answer, after which none is made for a minute
 	replyTimeout  = 15 * time.Second // GitHub itself ends a request after ten
 	maxWait       = 5 * time.Minute  // for all of one request's rate limits
 )
@@ -43,10 +43,12 @@ func (l limited) Error() string {
 
 func (l limited) Unwrap() error { return &backoff.RetryAfterError{Duration: l.wait} }
 
-// transport is the way to GitHub that all tokens share.
+// transport is the way to GitHub that all tokens share, one request at a time.
 type transport struct {
-	next     http.RoundTripper
-	silences atomic.Int32
+	next        http.RoundTripper
+	silences    int // in a row
+	lastSilence time.Time
+	misdirected error // once set, ends every request
 }
 
 // authorized returns only whole, successful replies. It waits out rate limits
@@ -65,8 +67,9 @@ func (t authorized) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	creates := req.Method == http.MethodPost && !strings.HasSuffix(req.URL.Path, "/graphql")
-	return backoff.Retry(req.Context(), func() (*http.Response, error) { //nolint:bodyclose // the caller's to close
+	// A later check run of the same name only replaces the earlier.
+	creates := req.Method == http.MethodPost && !strings.HasSuffix(req.URL.Path, "/graphql") && !strings.HasSuffix(req.URL.Path, "/check-runs")
+	return backoff.Retry(req.Context(), func() (*http.Response, error) {
 		resp, err := t.attempt(req, token)
 		if errors.As(err, &limited{}) || errors.Is(err, forge.ErrUncertain) && !creates {
 			return nil, err
@@ -78,7 +81,9 @@ func (t authorized) RoundTrip(req *http.Request) (*http.Response, error) {
 // attempt sends req once. It follows redirects itself, since net/http would
 // turn a redirected POST into a GET.
 func (t *transport) attempt(req *http.Request, token string) (*http.Response, error) {
-	if t.silences.Load() >= maxSilences {
+	if t.misdirected != nil {
+		return nil, t.misdirected
+	} else if t.silences >= maxSilences && time.Since(t.lastSilence) < time.Minute {
 		return nil, errSilent
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), replyTimeout)
@@ -90,18 +95,19 @@ func (t *transport) attempt(req *http.Request, token string) (*http.Response, er
 	for range maxRedirects {
 		resp, body, err := t.exchange(hop)
 		if err != nil && ctx.Err() != nil && req.Context().Err() == nil {
-			t.silences.Add(1)
+			t.silences, t.lastSilence = t.silences+1, time.Now()
 			return nil, uncertain{errSilent}
 		} else if err != nil {
 			return nil, uncertain{err}
 		}
-		t.silences.Store(0)
+		t.silences = 0
 		target, err := resp.Location()
 		if err != nil || resp.StatusCode/100 != 3 {
 			return judge(req, resp, body)
 		}
 		if target.Scheme != req.URL.Scheme || target.Host != req.URL.Host {
-			return nil, errors.New("GitHub redirected to another host, which does not get the token; check GITHUB_API_URL")
+			t.misdirected = errors.New("GitHub redirected to another host, which does not get the token; check GITHUB_API_URL")
+			return nil, t.misdirected
 		}
 		hop = hop.Clone(ctx)
 		hop.URL = target
@@ -119,9 +125,7 @@ func (t *transport) exchange(req *http.Request) (resp *http.Response, body []byt
 		return nil, nil, err
 	}
 	defer resp.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes+1)); len(body) > maxReplyBytes {
-		err = errors.New("the reply is larger than 64 MiB")
-	}
+	body, err = textfile.ReadAll(resp.Body, maxReplyBytes)
 	return resp, body, err
 }
 

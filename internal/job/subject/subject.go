@@ -19,6 +19,7 @@ import (
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/internal/publish"
 	"github.com/fumehood/fumehood/runner"
 	"github.com/fumehood/fumehood/snapshot"
 )
@@ -37,7 +38,7 @@ type Subject struct {
 }
 
 // Take freezes the pull request's tree or, for nil, the directory's.
-func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pull) (s *Subject, err error) {
+func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pull, memory *publish.Memory) (s *Subject, err error) {
 	s = &Subject{Pull: pull}
 	if s.WorkDir, err = p.WorkDir(); err != nil {
 		return nil, err
@@ -47,6 +48,9 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 		return nil, err
 	}
 	if s.Context, err = writeContext(ctx, rec, p, pull, s.Checkout, filepath.Join(s.WorkDir, "context")); err != nil {
+		return nil, err
+	}
+	if err := s.writeEarlier(ctx, rec, memory); err != nil {
 		return nil, err
 	}
 	var local bool

@@ -20,8 +20,9 @@ func wantsDiff(r *http.Request) bool {
 	return strings.HasSuffix(accept, ".diff") || strings.HasSuffix(accept, ".patch")
 }
 
+// diff, like GitHub's, has no lines of a huge file.
 func (s *Server) diff(base, head string) (string, error) {
-	return s.git("diff", "--find-renames", "--end-of-options", base+"..."+head, "--")
+	return s.git("-c", "core.bigFileThreshold=2m", "diff", "--find-renames", "--end-of-options", base+"..."+head, "--")
 }
 
 // changes returns the files that head changes since its merge base with base.

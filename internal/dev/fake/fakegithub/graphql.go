@@ -36,15 +36,19 @@ func (s *Server) routeGraphQL() {
 		e := execution{variables: in.Variables}
 		var data any
 		doc, err := parser.ParseQuery(&ast.Source{Input: in.Query})
-		if e.doc = doc; err != nil || len(doc.Operations) != 1 || doc.Operations[0].Operation != ast.Query {
-			e.fail("The fake takes one query, and no mutation")
+		if e.doc = doc; err != nil || len(doc.Operations) != 1 {
+			e.fail("The fake takes one operation")
 		} else {
 			for _, v := range doc.Operations[0].VariableDefinitions {
 				if strings.Count(in.Query, "$"+v.Variable) < 2 {
 					e.fail("Variable $%s is declared but not used", v.Variable)
 				}
 			}
-			data = e.selectFrom(s.graph(who), doc.Operations[0].SelectionSet)
+			root := s.graph(who)
+			if doc.Operations[0].Operation == ast.Mutation {
+				root = s.mutations(who, &e)
+			}
+			data = e.selectFrom(root, doc.Operations[0].SelectionSet)
 		}
 		if len(e.errors) > 0 {
 			reply(w, http.StatusOK, object{"errors": e.errors})
@@ -129,6 +133,6 @@ func (p *Pull) graph() object {
 		"additions": 1, "deletions": 0, "baseRefName": p.spec.Base, "headRefName": p.branch(), "headRefOid": p.Head, "isCrossRepository": p.spec.Fork,
 		"headRepositoryOwner": actor(p.headOwner()), "headRepository": object{"id": "R_" + p.headOwner(), "name": Name, "nameWithOwner": p.headOwner() + "/" + Name},
 		"autoMergeRequest": nil, "milestone": nil, "reactionGroups": []object{}, "commits": connection(object{"commit": object{"oid": p.Head}}),
-		"reviewRequests": connection(), "reviews": connection(), "assignees": connection(), "assignedActors": connection(), "labels": connection(), "comments": connection(),
+		"reviewThreads": resolver(p.threadGraph), "reviewRequests": connection(), "reviews": connection(), "assignees": connection(), "assignedActors": connection(), "labels": connection(), "comments": connection(),
 	}
 }

@@ -24,6 +24,7 @@ type PullSpec struct {
 type Pull struct {
 	Number            int
 	Head, Base, Merge string // commit ids; Merge is empty if they conflict
+	Draft             bool
 
 	s        *Server
 	spec     PullSpec
@@ -143,7 +144,7 @@ func (p *Pull) json() object {
 	delete(pull, "pull_request")
 	pull["url"] = fmt.Sprintf("%s/repos/%s/pulls/%d", p.s.APIURL, Repository, p.Number)
 	pull["head"], pull["base"] = side(p.headOwner(), p.branch(), p.Head), side(Owner, p.spec.Base, p.Base)
-	pull["draft"], pull["merge_commit_sha"] = false, p.Merge
+	pull["draft"], pull["merge_commit_sha"] = p.Draft, p.Merge
 	return pull
 }
 

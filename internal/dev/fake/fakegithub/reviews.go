@@ -17,9 +17,11 @@ type Review struct {
 	Event    string          `json:"event"` // empty while pending
 	Body     string          `json:"body"`
 	Comments []InlineComment `json:"comments"`
+
+	files []*gitdiff.File // the change that it is of, once needed
 }
 
-// InlineComment is a review's comment on lines of the diff.
+// InlineComment is a review's comment on lines of the diff, with its thread.
 type InlineComment struct {
 	ID        int64  `json:"-"`
 	Path      string `json:"path"`
@@ -28,6 +30,9 @@ type InlineComment struct {
 	StartLine int64  `json:"start_line"`
 	StartSide string `json:"start_side"`
 	Body      string `json:"body"`
+
+	Replies    []Comment `json:"-"`
+	ResolvedBy string    `json:"-"` // empty while the thread is open
 }
 
 // Reviews returns the reviews, oldest first.
@@ -58,21 +63,6 @@ func (s *Server) routeReviews() {
 			all = append(all, p.reviewJSON(r))
 		}
 		s.page(c, all)
-	})
-	s.pullRoute("GET /repo/pulls/{number}/comments", "pull_requests:read", func(c call, p *Pull) {
-		var all []object
-		for _, r := range p.reviews {
-			for _, comment := range r.Comments {
-				all = append(all, p.inlineJSON(r, comment))
-			}
-		}
-		s.page(c, all)
-	})
-	s.route("DELETE /repo/pulls/comments/{id}", "pull_requests:write", func(c call) {
-		if _, r, i := s.findInline(c); r != nil {
-			r.Comments = slices.Delete(r.Comments, i, i+1)
-			c.w.WriteHeader(http.StatusNoContent)
-		}
 	})
 	s.pullRoute("POST /repo/pulls/{number}/reviews", "pull_requests:write", func(c call, p *Pull) {
 		r := &Review{Author: c.who.Login}
@@ -139,29 +129,4 @@ func placeProblem(c InlineComment, files []*gitdiff.File) string {
 		return "Pull request review thread start line must be part of the same hunk as the line."
 	}
 	return ""
-}
-
-func (p *Pull) inlineJSON(r *Review, c InlineComment) object {
-	comment := object{
-		"id": c.ID, "pull_request_review_id": r.ID, "user": userJSON(r.Author), "body": c.Body, "path": c.Path, "side": cmp.Or(c.Side, "RIGHT"),
-		"line": c.Line, "original_line": c.Line, "original_start_line": nil, "commit_id": r.Commit, "original_commit_id": r.Commit,
-		"html_url": fmt.Sprintf("%s#discussion_r%d", p.htmlURL(), c.ID),
-	}
-	if c.StartLine != 0 {
-		comment["original_start_line"] = c.StartLine
-	}
-	return comment
-}
-
-// findInline locates the inline comment that {id} names, or answers 404.
-func (s *Server) findInline(c call) (*Pull, *Review, int) {
-	for _, p := range s.pulls {
-		for _, r := range p.reviews {
-			if i := slices.IndexFunc(r.Comments, func(m InlineComment) bool { return fmt.Sprint(m.ID) == c.r.PathValue("id") }); i >= 0 {
-				return p, r, i
-			}
-		}
-	}
-	fail(c.w, http.StatusNotFound, "Not Found")
-	return nil, nil, 0
 }

@@ -53,14 +53,15 @@ type Server struct {
 	source string // the test's repository
 	bare   string // the copy that is served
 
-	mu       sync.Mutex
-	clock    time.Time
-	lastID   int64
-	tokens   map[string]Identity
-	roles    map[string]string
-	pulls    []*Pull
-	faults   []*Fault
-	requests []Request
+	mu        sync.Mutex
+	clock     time.Time
+	lastID    int64
+	tokens    map[string]Identity
+	roles     map[string]string
+	pulls     []*Pull
+	checkRuns []CheckRun
+	faults    []*Fault
+	requests  []Request
 }
 
 // Request is one request as it arrived.
@@ -93,6 +94,8 @@ func New(t testing.TB, dir string) *Server {
 	s.routePulls()
 	s.routeComments()
 	s.routeReviews()
+	s.routeThreads()
+	s.routeCheckRuns()
 	s.routeGraphQL()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fail(w, http.StatusNotFound, "Not Found") })
 
