@@ -51,10 +51,10 @@ func TestAThreadThatLandsMuchLaterIsDeleted(t *testing.T) {
 
 func TestTwoRunsAtOncePostOneReview(t *testing.T) {
 	h := newHosted(t, false, nil, nil)
-	// Both have seen that there is no comment before either makes one.
+	// Both have seen that there is no thread before either writes.
 	var together, runs sync.WaitGroup
 	together.Add(2)
-	h.hub.Inject(fakegithub.Fault{Method: "POST", Path: "/comments", Times: 2, Effect: fakegithub.Before(func() { together.Done(); together.Wait() })})
+	h.hub.Inject(fakegithub.Fault{Path: "/files", Times: 2, Effect: fakegithub.Before(func() { together.Done(); together.Wait() })})
 	for range 2 {
 		call := h.again().call(oneFinding)
 		runs.Go(func() {
