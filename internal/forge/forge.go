@@ -24,6 +24,8 @@ type Forge interface {
 	Remote(ctx context.Context) (Remote, error)
 	// Conversation makes no request, and asks for write access only when it writes.
 	Conversation(pull *Pull) Conversation
+	// Related makes no request.
+	Related(pull *Pull) Related
 
 	// HasToken reports whether the run has any credential for the forge.
 	HasToken() bool

@@ -41,6 +41,22 @@ type Branch struct {
 	SHA        string `json:"sha"`
 }
 
+// Instruction returns what follows a command such as "/review" in Request, and
+// whether there is such a command. Quoted lines are left out: their words are
+// someone else's.
+func (p *Pull) Instruction() (text string, commanded bool) {
+	request := strings.TrimSpace(p.Request)
+	if !strings.HasPrefix(request, "/") {
+		return "", false
+	}
+	for line := range strings.Lines(request[len(strings.Fields(request)[0]):]) {
+		if !strings.HasPrefix(strings.TrimSpace(line), ">") {
+			text += line
+		}
+	}
+	return strings.TrimSpace(text), true
+}
+
 // JSON returns the content of pr.json.
 func (p *Pull) JSON() []byte {
 	data, _ := json.MarshalIndent(p, "", "  ") // strings and numbers always encode

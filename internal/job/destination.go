@@ -74,6 +74,18 @@ func (d *destination) admit(ctx context.Context) (*forge.Pull, error) {
 	return d.pull, nil
 }
 
+// acknowledge shows a maintainer at once that their command was heard.
+func (d *destination) acknowledge(ctx context.Context) {
+	if !d.mayPost() {
+		return
+	}
+	if _, commanded := d.pull.Instruction(); commanded {
+		if err := d.forge.Related(d.pull).Acknowledge(ctx); err != nil {
+			d.rec.Say(actions.Info, "%v", err)
+		}
+	}
+}
+
 // post publishes the draft, or shows it where that is not to be done or fails.
 func (d *destination) post(ctx context.Context, draft publish.Post) (outcome, error) {
 	rec := d.rec

@@ -44,6 +44,7 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	if err = stopped(ctx, err); err != nil {
 		return to.unapproved(ctx, err)
 	}
+	to.acknowledge(ctx)
 	memory := to.recall(ctx)
 	if end, err := to.skip(ctx, memory); err != nil {
 		return end, err

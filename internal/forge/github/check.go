@@ -8,6 +8,7 @@ import (
 	api "github.com/google/go-github/v62/github"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/scopes"
 )
 
 func (c conversation) Check(ctx context.Context, check forge.Check) error {
@@ -21,7 +22,10 @@ func (c conversation) Check(ctx context.Context, check forge.Check) error {
 	if check.URL != "" {
 		run.DetailsURL = &check.URL
 	}
-	_, err := c.checker.call(ctx, http.MethodPost, c.path("/check-runs"), run, nil)
+	checker, err := c.restFor(scopes.Set{scopes.Checks: scopes.Write})
+	if err == nil {
+		_, err = checker.call(ctx, http.MethodPost, c.path("/check-runs"), run, nil)
+	}
 	if err = accessFailure("posting the check", err); errors.Is(err, forge.ErrReadOnly) {
 		return mayNotCheck{}
 	}

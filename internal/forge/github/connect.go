@@ -22,10 +22,11 @@ const (
 
 type client struct {
 	forge.Config
-	app                     *scopes.App // nil without one
-	readToken               forge.TokenSource
-	reader, writer, checker rest
-	event                   func() (*event, error)
+	app            *scopes.App // nil without one
+	readToken      forge.TokenSource
+	reader, writer rest
+	restFor        func(scopes.Set) (rest, error) // the API under a token for just these
+	event          func() (*event, error)
 
 	login   string        // once known; see whoAmI
 	writers map[user]bool // those who were asked about
@@ -51,17 +52,14 @@ func Connect(config forge.Config) (forge.Forge, error) {
 	if c.readToken, err = c.Token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read}); err != nil {
 		return nil, err
 	}
-	writeToken, err := c.Token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Write})
-	if err != nil {
-		return nil, err
-	}
-	checkToken, err := c.Token(scopes.Set{scopes.Checks: scopes.Write})
-	if err != nil {
-		return nil, err
-	}
 	shared := &transport{next: config.Transport}
-	c.reader, c.writer, c.checker = newREST(base, shared, c.readToken), newREST(base, shared, writeToken), newREST(base, shared, checkToken)
-	return c, nil
+	c.restFor = func(set scopes.Set) (rest, error) {
+		token, err := c.Token(set)
+		return newREST(base, shared, token), err
+	}
+	c.reader = newREST(base, shared, c.readToken)
+	c.writer, err = c.restFor(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Write})
+	return c, err
 }
 
 func isRepository(repository string) bool {

@@ -17,6 +17,7 @@ type event struct {
 		PullRequest *struct{} `json:"pull_request"`
 	}
 	Comment *struct {
+		ID        int64
 		Body      string
 		User      user
 		CreatedAt time.Time `json:"created_at"`

@@ -44,7 +44,7 @@ func Failed(status int, format string, args ...any) error {
 // Recover, when deferred, turns a panic into an error. The run then ends as any
 // other does: with its tokens revoked, and the message redacted.
 func Recover(err *error) {
-	if cause := recover(); cause != nil {
+	if cause := recover(); cause != nil { //nolint:revive // callers defer this function itself
 		*err = fmt.Errorf("a bug in Fumehood; please report it: %v\n%s", cause, debug.Stack())
 	}
 }

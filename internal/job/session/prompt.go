@@ -36,6 +36,7 @@ func (s *session) writePrompt(ctx context.Context, box sandbox) (string, error) 
 	}
 	if s.subject.Pull != nil {
 		b.PullRequest = s.subject.Pull.Number
+		b.Request, _ = s.subject.Pull.Instruction()
 	}
 	prompt, file := b.Prompt(), filepath.Join(s.subject.ContextDir, "prompt.md")
 	if err := s.plan.Secrets.UnlessCommitted(func() error { return s.plan.Secrets.RefuseText("the prompt", prompt) }); err != nil {

@@ -3,6 +3,7 @@ package subject
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,6 +37,7 @@ func writeContext(ctx context.Context, rec *record.Record, p *plan.Plan, pull *f
 	}
 	if pull != nil {
 		files["pr.json"] = pull.JSON()
+		maps.Copy(files, relatedFiles(ctx, rec, p, pull))
 		if c.Change, c.Statements, err = writeDiff(ctx, rec, p.Forge, pull, from, filepath.Join(dir, diffName)); err != nil {
 			return c, err
 		}

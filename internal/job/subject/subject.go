@@ -75,7 +75,7 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 	if pull != nil {
 		_ = p.Secrets.SearchCommitted() // if that fails, a guess still stops the run
 	}
-	return s, s.Context.check(p.Secrets)
+	return s, s.check(p.Secrets)
 }
 
 // makeTree sets s.Tree and s.Git. The files and the history are copied side by side.

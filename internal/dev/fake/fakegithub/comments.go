@@ -13,12 +13,13 @@ const maxBody = 65_536
 
 // Comment is a comment in a pull request's conversation.
 type Comment struct {
-	ID      int64
-	Author  string
-	Body    string
-	URL     string
-	Edits   int
-	created time.Time
+	ID       int64
+	Author   string
+	Body     string
+	URL      string
+	Edits    int
+	Reaction string // the latest
+	created  time.Time
 }
 
 // Comment adds a comment in the name of login.

@@ -30,6 +30,17 @@ func (p *Pull) Event(name string) Event {
 // EventBy is Event with a chosen action (empty: the usual one) and sender. The
 // action "labeled" tells of the newest label; an issue_comment adds its comment.
 func (p *Pull) EventBy(name, action, sender string) Event {
+	p.s.t.Helper()
+	return p.event(name, action, sender, "/review")
+}
+
+// Commented returns the event of a new comment.
+func (p *Pull) Commented(sender, body string) Event {
+	p.s.t.Helper()
+	return p.event("issue_comment", "", sender, body)
+}
+
+func (p *Pull) event(name, action, sender, comment string) Event {
 	s := p.s
 	s.t.Helper()
 	s.mu.Lock()
@@ -50,7 +61,7 @@ func (p *Pull) EventBy(name, action, sender string) Event {
 		}
 	case "issue_comment":
 		payload["action"], payload["issue"] = cmp.Or(action, "created"), p.issueJSON()
-		payload["comment"] = s.commentJSON(p.addComment(sender, "/review"))
+		payload["comment"] = s.commentJSON(p.addComment(sender, comment))
 	case "merge_group":
 		event.Ref, event.SHA = fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.spec.Base, p.Number, p.Base), p.Merge
 		payload["action"], payload["merge_group"] = "checks_requested", object{

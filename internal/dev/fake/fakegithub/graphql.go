@@ -108,7 +108,9 @@ func (s *Server) graph(who Identity) object {
 		repository["pullRequest"] = resolver(func(a object) any {
 			for _, p := range s.pulls {
 				if fmt.Sprint(a["number"]) == fmt.Sprint(p.Number) && who.can("pull_requests:read") {
-					return p.graph()
+					pull := p.graph()
+					pull["closingIssuesReferences"] = p.closingIssues(who)
+					return pull
 				}
 			}
 			return nil

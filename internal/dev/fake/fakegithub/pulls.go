@@ -32,6 +32,7 @@ type Pull struct {
 	pushes   []push
 	timeline []object
 	comments []*Comment
+	issues   []Issue
 	reviews  []*Review
 }
 

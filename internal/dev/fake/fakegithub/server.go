@@ -60,6 +60,7 @@ type Server struct {
 	roles     map[string]string
 	pulls     []*Pull
 	checkRuns []CheckRun
+	statuses  []object
 	faults    []*Fault
 	requests  []Request
 }
@@ -96,6 +97,7 @@ func New(t testing.TB, dir string) *Server {
 	s.routeReviews()
 	s.routeThreads()
 	s.routeCheckRuns()
+	s.routeRelated()
 	s.routeGraphQL()
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fail(w, http.StatusNotFound, "Not Found") })
 
