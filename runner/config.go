@@ -87,7 +87,8 @@ type Mount struct {
 }
 
 // Limits bound a run. Zero means no limit. The first to run out kills the
-// sandbox and is named in [Result.Limit].
+// sandbox and is named in [Result.Limit]. Where cgroup v2 is writable, a sandbox
+// has a group for its lifetime, in which the kernel holds Memory and Processes.
 type Limits struct {
 	Time      time.Duration
 	Memory    int64 // bytes, of all processes and the files that they wrote
@@ -107,6 +108,9 @@ const (
 	LimitDisk      Limit = "disk"
 	LimitOutput    Limit = "output"
 	LimitOutbox    Limit = "outbox"
+	// LimitHostMemory says that the command failed after the kernel killed one of
+	// its processes, because the container or the machine was out of memory.
+	LimitHostMemory Limit = "host memory"
 )
 
 // Paths are the sandbox's directories, as the command sees them.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
 	"github.com/fumehood/fumehood/runner/internal/mount"
@@ -21,6 +22,7 @@ type Sandbox struct {
 	plan     *wire.Plan
 	tier     Isolation
 	init     *backend.Process
+	cgroup   string // that init has made
 	listener net.Listener
 	outbox   *os.Root
 	used     atomic.Bool
@@ -82,6 +84,7 @@ func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
 	if err != nil {
 		return err
 	}
+	s.cgroup = ready.Cgroup
 	files := ready.Files()
 	defer osutil.CloseAll(files...)
 	if p.Listen {
@@ -124,11 +127,22 @@ func (s *Sandbox) Signal(sig syscall.Signal) error {
 // Close kills the sandbox and frees all that it holds.
 func (s *Sandbox) Close() error { return s.close() }
 
+// removeCgroup does what init would have done, had it not been killed.
+func (s *Sandbox) removeCgroup() {
+	for range 100 {
+		if s.cgroup == "" || !errors.Is(syscall.Rmdir(s.cgroup), syscall.EBUSY) {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func (s *Sandbox) release() error {
 	if s.emptied.Load() { // the kernel takes a while over init's namespaces, and nothing depends on that
 		s.config.Workspace.leaving.Go(s.init.Close)
 	} else if s.init != nil {
 		s.init.Close()
+		s.removeCgroup()
 	}
 	if s.listener != nil {
 		s.listener.Close()

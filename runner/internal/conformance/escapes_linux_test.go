@@ -82,6 +82,28 @@ var parts = map[string]attempt{
 		check(ownFilter(unix.SYS_KCMP, unix.SECCOMP_RET_TRACE|42, 0))
 		return expectError(raw(unix.SYS_KCMP, uintptr(os.Getpid()), uintptr(os.Getpid())), unix.EPERM)
 	},
+	// So does Docker's default profile.
+	"make a call that another filter refuses too": func(world) error {
+		check(ownFilter(unix.SYS_KCMP, unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM), 0))
+		return expectError(raw(unix.SYS_KCMP, uintptr(os.Getpid()), uintptr(os.Getpid())), unix.EPERM)
+	},
+	"fill deleted files that are only mapped": func(w world) error {
+		for range 20 {
+			file := must(os.CreateTemp(w.Home, ""))
+			check(os.Remove(file.Name()))
+			_, _ = file.Write(make([]byte, 1<<20))
+			must(unix.Mmap(int(file.Fd()), 0, 1<<20, unix.PROT_READ, unix.MAP_SHARED))
+			check(file.Close())
+		}
+		return linger()
+	},
+	"fill a deleted file out of sight": func(w world) error {
+		check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+		file := must(os.OpenFile(w.Home, os.O_WRONLY|unix.O_TMPFILE, 0o600))
+		defer file.Close()
+		_, _ = file.Write(make([]byte, 20<<20))
+		return linger()
+	},
 	"exec from a thread": func(world) error {
 		runtime.LockOSThread()
 		failure := make(chan error)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -228,6 +229,9 @@ func TestEscapesAreReported(t *testing.T) {
 		d := newDecoys(t)
 		o := tier.observe(t, d, nil, d.args("parts", "trace a refused call")...)
 		check(expect(fmt.Sprint(o.Status, only[runner.RefusedSyscall](o.events)), fmt.Sprintf("0 [{1 %s kcmp}]", self())))
+		o = tier.observe(t, d, nil, d.args("parts", "make a call that another filter refuses too")...)
+		check(expect(fmt.Sprint(o.Status, only[runner.RefusedSyscall](o.events)), fmt.Sprintf("0 [{1 %s kcmp}]", self())))
+		check(expect(tier.observe(t, d, nil, "sh", "-c", "kill -SYS $$").Signal, syscall.SIGSYS))
 		if tier.Isolation != runner.Landlock {
 			o = tier.observe(t, d, nil, d.args("parts", "ask a name server")...)
 			check(expect(fmt.Sprint(o.Status, only[runner.NetworkAttempt](o.events)), fmt.Sprintf("0 [{1 %s 127.0.0.1:53}]", self())))

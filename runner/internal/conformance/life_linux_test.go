@@ -74,6 +74,7 @@ func TestNothingOutlivesTheRun(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	sh := func(script string) []string { return []string{"sh", "-c", script} }
+	small := runner.Limits{Disk: 4 << 20, Time: patience / 4}
 	eachTier(t, func(t *testing.T, tier tier) {
 		d := newDecoys(t)
 		for name, c := range map[string]struct {
@@ -81,14 +82,19 @@ func TestLimits(t *testing.T) {
 			args   []string
 			want   runner.Limit
 		}{
-			"time":          {runner.Limits{Time: 50 * time.Millisecond}, sh("trap '' TERM; sleep 600"), runner.LimitTime},
-			"processes":     {runner.Limits{Processes: 20}, sh("for i in $(seq 200); do sleep 600 & done; wait"), runner.LimitProcesses},
-			"memory":        {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill memory"), runner.LimitMemory},
-			"hidden memory": {runner.Limits{Memory: 128 << 20, Time: patience / 4}, d.args("parts", "fill memory out of sight"), runner.LimitMemory},
-			"memfd":         {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill a memfd"), runner.LimitMemory},
-			"disk":          {runner.Limits{Disk: 4 << 20}, sh("head -c 3000000 /dev/zero >~/a; head -c 3000000 /dev/zero >$TMPDIR/b"), runner.LimitDisk},
-			"empty files":   {runner.Limits{Disk: 1 << 20}, sh("cd; seq 3000 | xargs touch"), runner.LimitDisk},
-			"output":        {runner.Limits{Output: 1000}, sh("yes"), runner.LimitOutput},
+			"time":             {runner.Limits{Time: 50 * time.Millisecond}, sh("trap '' TERM; sleep 600"), runner.LimitTime},
+			"processes":        {runner.Limits{Processes: 20}, sh("for i in $(seq 200); do sleep 600 & done; wait"), runner.LimitProcesses},
+			"memory":           {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill memory"), runner.LimitMemory},
+			"hidden memory":    {runner.Limits{Memory: 128 << 20, Time: patience / 4}, d.args("parts", "fill memory out of sight"), runner.LimitMemory},
+			"memfd":            {runner.Limits{Memory: 128 << 20}, d.args("parts", "fill a memfd"), runner.LimitMemory},
+			"disk":             {runner.Limits{Disk: 4 << 20}, sh("head -c 3000000 /dev/zero >~/a; head -c 3000000 /dev/zero >$TMPDIR/b"), runner.LimitDisk},
+			"empty files":      {runner.Limits{Disk: 1 << 20}, sh("cd; seq 3000 | xargs touch"), runner.LimitDisk},
+			"deleted files":    {small, sh("cd; exec 3>a; rm a; head -c 20000000 /dev/zero >&3; sleep 600"), runner.LimitDisk},
+			"mapped files":     {small, d.args("parts", "fill deleted files that are only mapped"), runner.LimitDisk},
+			"hidden file":      {small, d.args("parts", "fill a deleted file out of sight"), runner.LimitDisk},
+			"closed directory": {small, sh("cd; mkdir -m 300 d; head -c 20000000 /dev/zero >d/a; sleep 600"), runner.LimitDisk},
+			"long path":        {small, []string{"bash", "-c", "cd; n=$(printf %0250d 0); for i in {1..20}; do mkdir $n; cd $n; done; printf %020000000d 0 >a"}, runner.LimitDisk},
+			"output":           {runner.Limits{Output: 1000}, sh("yes"), runner.LimitOutput},
 			"within all": {
 				runner.Limits{Time: patience, Processes: 20, Memory: 128 << 20, Disk: 4 << 20, Output: 1000},
 				sh("for i in $(seq 50); do head -c 3000000 /dev/zero >~/a; done; echo done"), "",
@@ -101,5 +107,16 @@ func TestLimits(t *testing.T) {
 				}
 			})
 		}
+	})
+}
+
+func TestWhatCannotBeMeasuredStopsTheRun(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		if tier.Isolation != runner.Landlock {
+			return // a file system in memory knows its own size
+		}
+		sandbox := tier.sandbox(t, newDecoys(t), func(c *runner.Config) { c.Limits.Disk = 1 << 30 })
+		_, err := sandbox.Run(t.Context(), runner.Command{Args: []string{"sh", "-c", "mkdir -p ~/" + strings.Repeat("d/", 1010) + "; sleep 600"}})
+		testkit.Contains(t, fmt.Sprint(err), "cannot be measured")
 	})
 }

@@ -25,9 +25,10 @@ func (c Program) script() string {
 	if c.Script != "" {
 		return c.unclean(c.called)
 	}
-	for _, name := range []string{c.File, c.Args[0]} {
+	args := c.unwrapped()
+	for _, name := range []string{c.File, args[0]} {
 		letters, known := inlineOptions[strings.TrimRight(path.Base(name), "0123456789.")]
-		for _, arg := range c.Args[1:] {
+		for _, arg := range args[1:] {
 			if !known || len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.ContainsAny(arg[len(arg)-1:], letters) {
 				break
 			}

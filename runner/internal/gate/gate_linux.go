@@ -35,6 +35,7 @@ type form struct {
 	file   identity
 	script bool
 	lead   []string // the arguments before the script's path
+	applet string   // the path that names the program, if file is many
 }
 
 // New binds the rules to the files that their names give now.
@@ -68,6 +69,9 @@ func bindRule(r wire.Rule, s *wire.Command) boundRule {
 	b.paths = []string{found, resolved}
 	add := func(file string, f form) {
 		if f.file, err = identify(file); err == nil {
+			if isMultiCall(file, f.file, s.Env) {
+				f.applet = file
+			}
 			b.forms = append(b.forms, f)
 		}
 	}
@@ -107,12 +111,13 @@ func shebang(name string) (interpreter, option string) {
 	return line[:end], strings.Trim(line[end:], " \t")
 }
 
-// argsOf returns the arguments that c passes to the rule's very file.
-func (r boundRule) argsOf(c Program) ([]string, bool) {
+// argsOf returns the arguments that c passes to the rule's very file, if runs
+// takes it for the rule's program.
+func (r boundRule) argsOf(c Program, runs func(form, Program) bool) ([]string, bool) {
 	for _, f := range r.forms {
 		args, n := c.Args[1:], len(f.lead)
 		switch {
-		case f.file != c.identity:
+		case f.file != c.identity, !runs(f, c):
 		case !f.script:
 			return args, true
 		// The interpreter opens the script later, so it is not enough that the
@@ -125,10 +130,10 @@ func (r boundRule) argsOf(c Program) ([]string, bool) {
 }
 
 func (r boundRule) allows(c Program) bool {
-	args, ok := r.argsOf(c)
+	args, ok := r.argsOf(c, form.surelyRuns)
 	if ok && !r.forms[0].script {
-		// One file may be many programs, chosen by the name that it is called by.
-		called, name, file := strings.TrimPrefix(path.Base(c.Args[0]), "-"), path.Base(r.program()), path.Base(c.File)
+		// Any file may go by the name that it is called by.
+		called, name, file := calledName(c.Args[0]), path.Base(r.program()), path.Base(c.File)
 		ok = called == name || (called == file && strings.HasPrefix(file, name))
 	}
 	return ok && r.covers(args)
@@ -136,7 +141,13 @@ func (r boundRule) allows(c Program) bool {
 
 // names reports whether c is the rule's file or goes by its name.
 func (r boundRule) names(c Program) bool {
-	if args, ok := r.argsOf(c); ok {
+	if inner := c.unwrapped(); len(inner) < len(c.Args) && c.Script == "" {
+		chosen := c
+		if chosen.Args = inner; r.names(chosen) {
+			return true
+		}
+	}
+	if args, ok := r.argsOf(c, form.mayRun); ok {
 		return r.begins(args)
 	}
 	isNamed := func(file string) bool { return path.Base(file) == path.Base(r.program()) }

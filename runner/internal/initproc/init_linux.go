@@ -28,12 +28,14 @@ type initProcess struct {
 	stagePID      int
 	tracer        *tracer
 	meter         *limits.Meter
+	cgroup        *limits.Cgroup
 	guard         *tree.Guard
 }
 
 // Run builds a sandbox in the tier that its plan names, and runs it.
 func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
-	in := &initProcess{caller: caller}
+	in := &initProcess{caller: caller, cgroup: limits.NewCgroup()}
+	defer in.removeCgroup()
 	// The stage starts up while the root is built.
 	if err := errors.Join(protectSelf(), in.startStage()); err != nil {
 		return err
@@ -48,7 +50,7 @@ func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	if err != nil {
 		return err
 	}
-	if err := caller.Send(wire.Message{Kind: wire.Ready}, handOver...); err != nil {
+	if err := caller.Send(wire.Message{Kind: wire.Ready, Cgroup: in.cgroup.Path()}, handOver...); err != nil {
 		return err
 	}
 	osutil.CloseAll(handOver...)
@@ -78,18 +80,41 @@ func (in *initProcess) startStage() error {
 	}
 	defer theirs.Close()
 	in.stage = l
-	in.stagePID, err = syscall.ForkExec("/proc/self/exe", []string{"fumehood", wire.RoleStage}, &syscall.ProcAttr{
-		Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: []uintptr{0, 1, 2, theirs.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
+	attr := &syscall.SysProcAttr{Setsid: true, UseCgroupFD: in.cgroup.Dir != nil, CgroupFD: int(in.cgroup.Dir.Fd())}
+	if os.Getpid() == 1 { // there are namespaces, and only init is to see the host's groups
+		attr.Cloneflags = unix.CLONE_NEWCGROUP
+	}
+	start := func() (int, error) {
+		return syscall.ForkExec("/proc/self/exe", []string{"fumehood", wire.RoleStage}, &syscall.ProcAttr{
+			Env: []string{"GOMAXPROCS=1", "GOGC=off"}, Files: []uintptr{0, 1, 2, theirs.Fd()}, Sys: attr,
+		})
+	}
+	if in.stagePID, err = start(); err != nil && attr.UseCgroupFD { // it may be ours to make, and not to enter
+		in.cgroup.Remove()
+		in.cgroup, attr.UseCgroupFD = limits.EnclosingCgroup(), false
+		in.stagePID, err = start()
+	}
 	return os.NewSyscallError("starting the second process", err)
+}
+
+func (in *initProcess) removeCgroup() {
+	if in.tracer != nil {
+		in.tracer.stop("")
+	} else if in.stagePID > 0 {
+		_ = unix.Kill(in.stagePID, unix.SIGKILL)
+	}
+	in.cgroup.Remove()
 }
 
 // build returns the listener and the outbox, as far as the plan asks for them.
 func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver []*os.File, err error) {
-	site := &backend.Site{Plan: in.Plan, Meter: &limits.Meter{Plan: in.Plan}, StageLoaded: func() error {
+	site := &backend.Site{Plan: in.Plan, Meter: &limits.Meter{Plan: in.Plan, Cgroup: in.cgroup}, StageLoaded: func() error {
 		_, err := in.stage.Expect(wire.Ready)
 		return err
 	}}
+	if err := in.cgroup.Limit(in.Limits); err != nil {
+		return nil, fmt.Errorf("setting the limits of its cgroup: %w", err)
+	}
 	var layers *tree.Layers
 	if in.meter = site.Meter; in.Overlay {
 		if layers, err = in.openOverlay(site, overlay); err != nil {
@@ -108,7 +133,8 @@ func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver
 		return nil, err
 	}
 	_ = in.stage.Send(wire.Message{Kind: wire.Build, Confinement: &built.Confinement}) // its answer says why not
-	if err := rights.Keep(in.Owner, tracingCapabilities, tracingCalls(), built.Calls); err != nil {
+	capabilities, calls := in.cgroup.Rights()
+	if err := rights.Keep(in.Owner, tracingCapabilities|capabilities, tracingCalls(), built.Calls, calls); err != nil {
 		return nil, err
 	}
 	if in.guard, err = tree.NewGuard(in.Plan, layers); err != nil {
@@ -197,7 +223,12 @@ func (in *initProcess) run() error {
 		in.tracer.report(wire.Event{Violation: &v})
 	}
 	if result.Limit == "" {
-		result.Limit = in.meter.Storage()
+		if result.Limit, err = in.meter.Read(nil, true); err != nil {
+			return err
+		}
+	}
+	if result.Limit == "" && result.Status != 0 && in.tracer.sawKill && in.cgroup.KilledForMemory() {
+		result.Limit = wire.LimitHostMemory
 	}
 	return in.caller.Send(wire.Message{Kind: wire.Done, Result: result})
 }
@@ -210,7 +241,9 @@ func (in *initProcess) watchLinks() {
 }
 
 func (in *initProcess) watchLimits() {
-	if limit := in.meter.Watch(in.tracer.pids); limit != "" {
+	if limit, err := in.meter.Watch(in.tracer.pids); err != nil {
+		in.tracer.fail(err)
+	} else if limit != "" {
 		in.tracer.stop(limit)
 	}
 }

@@ -33,12 +33,29 @@ func (t *tracer) judgeSyscall(tid int) error {
 		}
 		return nil
 	}
-	name := stage.RefusedName(number)
-	if name == "" {
-		return skipSyscall(tid, unix.ENOSYS) // as if there were no tracer
+	return skipSyscall(tid, unix.ENOSYS) // as if there were no tracer
+}
+
+// trapped handles a SIGSYS, and returns the signal that the thread is to get.
+func (t *tracer) trapped(tid int) (unix.Signal, error) {
+	const bySeccomp = 1
+	var info struct { // siginfo_t
+		_, mark, code int32
+		_             uint64
+		number        uint32
+		_             [100]byte
 	}
-	t.reportAttempt(tid, wire.Attempt{Syscall: name})
-	return skipSyscall(tid, unix.EPERM)
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0); errno != 0 {
+		return 0, errno
+	}
+	name := stage.RefusedName(info.number)
+	if info.code != bySeccomp || name == "" {
+		return unix.SIGSYS, nil
+	}
+	if t.reportAttempt(tid, wire.Attempt{Syscall: name}); info.mark != stage.TrapMark {
+		return unix.SIGSYS, nil
+	}
+	return 0, skipSyscall(tid, unix.EPERM)
 }
 
 // reportAttempt reports what a thread tried, unless its program has tried that before.

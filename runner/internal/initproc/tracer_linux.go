@@ -36,6 +36,7 @@ type tracer struct {
 	mu       sync.Mutex
 	tasks    map[int]*process // by thread id
 	stopping bool
+	sawKill  bool // a process died of a SIGKILL that was not ours
 	result   wire.Result
 	err      error
 }
@@ -140,6 +141,11 @@ func (t *tracer) stopped(tid int, status unix.WaitStatus) error {
 		if signal == unix.SIGTRAP|0x80 {
 			return t.checkScript(p)
 		}
+		if signal == unix.SIGSYS {
+			if signal, err = t.trapped(tid); err != nil {
+				return err
+			}
+		}
 		return p.resume(tid, signal)
 	case unix.PTRACE_EVENT_STOP:
 		if signal != unix.SIGTRAP { // job control: it is to stay stopped
@@ -209,6 +215,7 @@ func (t *tracer) exited(tid int, status unix.WaitStatus) {
 	t.mu.Lock()
 	p := t.tasks[tid]
 	delete(t.tasks, tid)
+	t.sawKill = t.sawKill || !t.stopping && status.Signal() == unix.SIGKILL
 	t.mu.Unlock()
 	if p == nil {
 		t.early[tid] = true

@@ -1,23 +1,26 @@
-// Package limits bounds the memory and storage of a sandbox.
+// Package limits bounds the memory, processes and storage of a sandbox: by
+// readings everywhere, and by a cgroup where one can be made.
 package limits
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/fumehood/fumehood/runner/internal/proc"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // BytesPerFile is about what the kernel spends on a file, even an empty one.
 const BytesPerFile = 1024
+
+// While readings fail, the meter first waits, since a test may close a directory
+// for a moment. Then it makes directories readable, and then it gives up.
+const (
+	unlockAfter = 250 * time.Millisecond
+	giveUpAfter = 2 * time.Second
+)
 
 // Poll takes readings until one reports true: every 20 ms, unless they take long.
 func Poll(done func() bool) {
@@ -32,119 +35,75 @@ func Poll(done func() bool) {
 	}
 }
 
-// Meter holds the limits on memory and storage by readings.
+// Meter tells when a limit has run out.
 type Meter struct {
-	Plan *wire.Plan
-	// Disks and Outbox are file systems in memory. Without them, the plan's
-	// directories are on the host's disk, and IPC is the host's too.
+	Plan   *wire.Plan
+	Cgroup *Cgroup
+	// Disks and Outbox are file systems in memory, or an overlay's upper layer.
+	// Without them, the plan's directories and IPC are the host's.
 	Disks  []*os.File
 	Outbox *os.File
 }
 
 // Watch returns the first limit to run out among the processes that pids lists.
-func (m *Meter) Watch(pids func() []int) (limit wire.Limit) {
-	p := m.Plan
-	if p.Limits.Memory > 0 || p.Limits.Disk > 0 || p.OutboxSize > 0 {
-		Poll(func() bool {
-			if limit = m.Storage(); limit == "" && p.Limits.Memory > 0 && m.exceedsMemory(pids(), p.Limits.Memory) {
-				limit = wire.LimitMemory
-			}
-			return limit != ""
-		})
+// What cannot be measured is an error, and not nothing.
+func (m *Meter) Watch(pids func() []int) (limit wire.Limit, err error) {
+	if l := m.Plan.Limits; l.Memory == 0 && l.Disk == 0 && m.Plan.OutboxSize == 0 && m.Cgroup.Path() == "" {
+		return "", nil
 	}
-	return limit
+	var failingSince time.Time
+	Poll(func() bool {
+		if err == nil {
+			failingSince = time.Now()
+		}
+		failingFor := time.Since(failingSince)
+		limit, err = m.Read(pids(), failingFor > unlockAfter)
+		return limit != "" || err != nil && failingFor > giveUpAfter
+	})
+	return limit, err
 }
 
-// Storage returns the limit on files that has run out, if any.
-func (m *Meter) Storage() wire.Limit {
+// Read takes one reading. With unlock, it makes directories readable if it must.
+func (m *Meter) Read(pids []int, unlock bool) (wire.Limit, error) {
 	p := m.Plan
-	disk, outbox := usage(m.Disks...), usage(m.Outbox)
-	if m.Disks == nil {
-		disk, outbox = walkUsage(p.Paths.Home)+walkUsage(p.Paths.Temp), walkUsage(p.Paths.Outbox)
+	if limit := m.Cgroup.reached(); limit != "" {
+		return limit, nil
+	}
+	r := reading{unlock: unlock, counted: map[uint64]bool{}}
+	var disk, outbox, memory int64
+	var onDisk []string
+	for _, f := range m.Disks {
+		if used, ok := r.tmpfs(f); ok {
+			disk, memory = disk+used, memory+used
+		} else if p.Limits.Disk > 0 {
+			disk, onDisk = disk+r.directory(int(f.Fd()), ".", 0), []string{p.Paths.Workspace}
+		}
+	}
+	if m.Outbox != nil {
+		outbox, _ = r.tmpfs(m.Outbox)
+		memory += outbox
+	} else if p.OutboxSize > 0 {
+		outbox = r.directory(unix.AT_FDCWD, p.Paths.Outbox, 0)
+	}
+	if m.Disks == nil && p.Limits.Disk > 0 {
+		disk, onDisk = r.directory(unix.AT_FDCWD, p.Paths.Home, 0)+r.directory(unix.AT_FDCWD, p.Paths.Temp, 0), p.Private()
+	}
+	if p.Limits.Memory > 0 || onDisk != nil {
+		deleted, memfds := r.namelessFiles(pids, onDisk)
+		disk, memory = disk+deleted, memory+memfds
+	}
+	if m.Disks != nil && p.Limits.Memory > 0 {
+		memory += sharedSegments()
 	}
 	switch {
 	case p.Limits.Disk > 0 && disk > p.Limits.Disk:
-		return wire.LimitDisk
+		return wire.LimitDisk, nil
 	case p.OutboxSize > 0 && outbox > p.OutboxSize:
-		return wire.LimitOutbox
+		return wire.LimitOutbox, nil
+	case p.Limits.Memory > 0 && r.exceedsMemory(pids, p.Limits.Memory-memory):
+		return wire.LimitMemory, nil
+	case r.err != nil:
+		return "", fmt.Errorf("the sandbox's use of memory and disk cannot be measured, so its limits cannot be held: %w", r.err)
 	}
-	return ""
-}
-
-func usage(filesystems ...*os.File) (total int64) {
-	for _, f := range filesystems {
-		var stat unix.Statfs_t
-		if f != nil && unix.Fstatfs(int(f.Fd()), &stat) == nil {
-			total += max(int64(stat.Blocks-stat.Bfree)*stat.Bsize, int64(stat.Files-stat.Ffree)*BytesPerFile)
-		}
-	}
-	return total
-}
-
-func walkUsage(dir string) (total int64) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		var stat unix.Stat_t
-		if unix.Lstat(path, &stat) == nil {
-			total += max(stat.Blocks*512, BytesPerFile)
-		}
-		return nil
-	})
-	return total
-}
-
-func (m *Meter) exceedsMemory(pids []int, limit int64) bool {
-	files := usage(m.Disks...) + usage(m.Outbox) + namelessFiles(pids)
-	if m.Disks != nil {
-		files += sharedSegments()
-	}
-	// The quick figure counts a page once for each process that has it. The
-	// exact one is slow, and a process can keep it from an init without rights.
-	total, quick := files, make([]int64, len(pids))
-	for i, pid := range pids {
-		quick[i], _ = sumOf(pid, "status", "RssAnon", "RssShmem", "VmSwap")
-		total += quick[i]
-	}
-	for i := 0; i < len(pids) && total > limit; i++ {
-		if exact, err := sumOf(pids[i], "smaps_rollup", "Pss_Anon", "Pss_Shmem", "SwapPss"); !errors.Is(err, fs.ErrPermission) {
-			total -= quick[i] - exact
-		}
-	}
-	return total > limit
-}
-
-func sumOf(pid int, table string, kilobytes ...string) (total int64, err error) {
-	data, err := proc.Read(pid, table)
-	for _, name := range kilobytes {
-		total += proc.Field(data, name) << 10
-	}
-	return total, err
-}
-
-// namelessFiles sums the open memfds, which hold memory without mapping it.
-func namelessFiles(pids []int) (total int64) {
-	counted := map[uint64]bool{}
-	for _, pid := range pids {
-		dir := proc.Path(pid, "fd/")
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			var stat unix.Stat_t
-			if target, _ := os.Readlink(dir + entry.Name()); strings.HasPrefix(target, "/memfd:") && unix.Stat(dir+entry.Name(), &stat) == nil && !counted[stat.Ino] {
-				total, counted[stat.Ino] = total+stat.Blocks*512, true
-			}
-		}
-	}
-	return total
-}
-
-// sharedSegments sums the System V memory, which outlives those who map it.
-func sharedSegments() (total int64) {
-	const residentColumn = 14
-	table, _ := os.ReadFile("/proc/sysvipc/shm")
-	for line := range strings.Lines(string(table)) {
-		if columns := strings.Fields(line); len(columns) > residentColumn {
-			resident, _ := strconv.ParseInt(columns[residentColumn], 10, 64) // 0 for the heading
-			total += resident
-		}
-	}
-	return total
+	return "", nil
 }

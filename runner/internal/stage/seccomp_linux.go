@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/fumehood/fumehood/runner/internal/bpf"
+	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
 // refusedCalls are those that only an escape would need.
@@ -30,47 +31,58 @@ var refusedUses = map[uint32]string{
 	unix.SYS_CLONE: "clone", unix.SYS_UNSHARE: "unshare", unix.SYS_SECCOMP: "seccomp", unix.SYS_PRLIMIT64: "prlimit64", unix.SYS_IOCTL: "ioctl",
 }
 
-// RefusedName names a call that the filter hands to the tracer to be refused.
+// TrapMark tells the filter's SIGSYS from that of a filter of the command's own.
+const TrapMark = 0xf4d
+
+// RefusedName names a call that the filter refuses.
 func RefusedName(number uint32) string { return cmp.Or(refusedCalls[number], refusedUses[number]) }
 
-// syscallFilter is the seccomp filter of every tier. It hands what it refuses
-// to the tracer, to be recorded; with no tracer such a call fails as well.
-func syscallFilter() bpf.Program {
+// syscallFilter is the seccomp filter of every tier. What it refuses raises
+// SIGSYS, which the tracer records and turns into EPERM. A trap outranks an
+// error, so the filter of a container cannot hide an attempt by refusing it too.
+func syscallFilter(owner wire.Owner) bpf.Program {
 	const (
 		x32        = 0x40000000
 		namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 	)
 	allow, tracer := bpf.Return(unix.SECCOMP_RET_ALLOW), bpf.Return(unix.SECCOMP_RET_TRACE)
+	refuse := bpf.Return(unix.SECCOMP_RET_TRAP | TrapMark)
 	ifAny := func(arg int, bits uint32) bpf.Program {
-		return bpf.Seq(bpf.ArgMasked(arg, bits), bpf.Unless(0, tracer))
+		return bpf.Seq(bpf.ArgMasked(arg, bits), bpf.Unless(0, refuse))
 	}
-	ifPointer := func(arg int) bpf.Program {
-		return bpf.Seq(bpf.Arg(arg), bpf.Unless(0, tracer), bpf.ArgHigh(arg), bpf.Unless(0, tracer), allow)
+	ifPointer := func(arg int, then bpf.Program) bpf.Program {
+		return bpf.Seq(bpf.Arg(arg), bpf.Unless(0, then), bpf.ArgHigh(arg), bpf.Unless(0, then), allow)
+	}
+	// An init that was not root could not measure a process that is not dumpable.
+	var stayDumpable bpf.Program
+	if !owner.Switch {
+		stayDumpable = bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(bpf.Fail(0), unix.PR_SET_DUMPABLE), allow), unix.SYS_PRCTL)
 	}
 	return bpf.Seq(
 		bpf.NativeNumber(), bpf.Above(x32-1, bpf.Fail(unix.ENOSYS)),
 
 		// A filter cannot see into these. Programs probe for them and do without.
 		bpf.When(bpf.Fail(unix.ENOSYS), unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER),
-		bpf.When(tracer, slices.Sorted(maps.Keys(refusedCalls))...),
+		bpf.When(refuse, slices.Sorted(maps.Keys(refusedCalls))...),
 
 		bpf.When(bpf.Seq(ifAny(0, namespaces|unix.CLONE_UNTRACED),
 			// Another process could change the directory that the gate has read.
-			bpf.ArgMasked(0, unix.CLONE_FS|unix.CLONE_THREAD), bpf.When(tracer, unix.CLONE_FS), allow), unix.SYS_CLONE),
+			bpf.ArgMasked(0, unix.CLONE_FS|unix.CLONE_THREAD), bpf.When(refuse, unix.CLONE_FS), allow), unix.SYS_CLONE),
 		bpf.When(bpf.Seq(ifAny(0, namespaces|unix.CLONE_NEWTIME), allow), unix.SYS_UNSHARE),
 		// A listener outranks the tracer, and could let a refused call through.
 		bpf.When(bpf.Seq(ifAny(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), allow), unix.SYS_SECCOMP),
 		// With no descriptors left, init could not look at a program.
-		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(allow, 0), ifPointer(2)), unix.SYS_PRLIMIT64),
-		bpf.When(bpf.Seq(bpf.Arg(1), bpf.When(tracer, unix.TIOCSTI, unix.TIOCLINUX), allow), unix.SYS_IOCTL),
+		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(allow, 0), ifPointer(2, refuse)), unix.SYS_PRLIMIT64),
+		bpf.When(bpf.Seq(bpf.Arg(1), bpf.When(refuse, unix.TIOCSTI, unix.TIOCLINUX), allow), unix.SYS_IOCTL),
 
 		// Some families, such as vsock, know nothing of network namespaces.
 		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(allow, unix.AF_UNIX, unix.AF_INET, unix.AF_INET6),
 			bpf.When(bpf.Seq(bpf.Arg(2), bpf.When(allow, unix.NETLINK_ROUTE), bpf.Fail(unix.EPROTONOSUPPORT)), unix.AF_NETLINK),
 			bpf.Fail(unix.EAFNOSUPPORT)), unix.SYS_SOCKET, unix.SYS_SOCKETPAIR),
+		stayDumpable,
 		// These the tracer only looks at.
 		bpf.When(tracer, unix.SYS_CONNECT),
-		bpf.When(ifPointer(4), unix.SYS_SENDTO),
+		bpf.When(ifPointer(4, tracer), unix.SYS_SENDTO),
 		allow,
 	)
 }

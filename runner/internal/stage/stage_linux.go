@@ -73,7 +73,7 @@ func confine(c *wire.Confinement) (listener []*os.File, err error) {
 		}
 		listener = append(listener, file)
 	}
-	if _, err := bpf.Install(syscallFilter(), 0); err != nil {
+	if _, err := bpf.Install(syscallFilter(c.Owner), 0); err != nil {
 		return nil, fmt.Errorf("applying seccomp: %w", err)
 	}
 	return listener, nil

@@ -99,10 +99,11 @@ type Limit string
 
 // The limits that init holds.
 const (
-	LimitMemory    Limit = "memory"
-	LimitProcesses Limit = "processes"
-	LimitDisk      Limit = "disk"
-	LimitOutbox    Limit = "outbox"
+	LimitMemory     Limit = "memory"
+	LimitProcesses  Limit = "processes"
+	LimitDisk       Limit = "disk"
+	LimitHostMemory Limit = "host memory"
+	LimitOutbox     Limit = "outbox"
 )
 
 // Rule is a program, then globs for its arguments.

@@ -51,6 +51,7 @@ type Message struct {
 	Signal      syscall.Signal
 	ID          uint64
 	Yes         bool
+	Cgroup      string // that init has made, in its Ready
 	Error       string
 
 	files []*os.File

@@ -47,11 +47,12 @@ func (Backend) Start(_ context.Context, role string) (*backend.Process, error) {
 }
 
 // CloneFlags returns the namespaces that a role needs, but for that of users.
+// That of cgroups begins with the stage.
 func CloneFlags(role string) uintptr {
 	if role == wire.RoleKeeper {
 		return unix.CLONE_NEWNS
 	}
-	return unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+	return unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
 }
 
 func start(p *backend.Process, role string) error {
