@@ -4,17 +4,18 @@ package machines
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
 // unconfined are the options with which the namespaces tier works in Docker.
-var unconfined = []string{"--security-opt=seccomp=unconfined", "--security-opt=apparmor=unconfined", "--security-opt=systempaths=unconfined"}
+var unconfined = []string{"--security-opt seccomp=unconfined", "--security-opt apparmor=unconfined", "--security-opt systempaths=unconfined"}
 
 // container is a shell in the image, with Docker's defaults but for options.
 func container(options ...string) shell {
-	return slices.Concat(shell{"docker", "run", "--rm", "--network=none", "--volume", files + ":" + files + ":ro"}, options, shell{"--entrypoint", "bash", "fumehood"})
+	return slices.Concat(shell{"docker", "run", "--rm", "--network=none", "--volume", files + ":" + files + ":ro"}, strings.Fields(strings.Join(options, " ")), shell{"--entrypoint", "bash", "fumehood"})
 }
 
 // buildImage builds the project's Dockerfile. No image can be pulled, and
@@ -43,5 +44,11 @@ func TestInDocker(t *testing.T) {
 	})
 	t.Run("README", func(t *testing.T) { container().readme(t, "landlock", "--isolation landlock") })
 	t.Run("README with namespaces", func(t *testing.T) { container(unconfined...).readme(t, "namespaces", "") })
+	t.Run("remedies", func(t *testing.T) {
+		ways := "Ways out: allow user namespaces and mounts by starting this container with " + strings.Join(unconfined, " ") + "; or "
+		testkit.Contains(t, container().expect(t, 125, inRepository+"fumehood run -- true"), ways+"set isolation: landlock, which is weaker\n")
+		testkit.Contains(t, container().expect(t, 125, "fumehood demo"), ways+"add --isolation landlock, which is weaker\n")
+		testkit.Contains(t, container(unconfined[:2]...).expect(t, 1, "fumehood doctor"), "this container with "+unconfined[2]+"\n")
+	})
 	t.Run("conformance", func(t *testing.T) { container().conformance(t, "landlock") })
 }

@@ -53,10 +53,13 @@ printf 'test:\n\tcp src/a built\n\t@echo "passed with $$DEPLOY_TOKEN"\n' >Makefi
 git add .; git -c user.name=n -c user.email=e commit -qm m
 `
 
-// conformance runs the suite in one tier. It leaves out the tests that need the source.
+// skipped are the tests that need the source or a compiler, or choose their own tier.
+const skipped = "ThreatModel|CannotBeInspected|Unconfined|LateAnswers|WhatHoldsWithoutLandlock|/landlock-abi4"
+
+// conformance runs the suite in one tier.
 func (s shell) conformance(t *testing.T, tier string) {
 	t.Helper()
-	out := s.expect(t, 0, "FUMEHOOD_TEST_TIERS="+tier+" "+files+"/bin/conformance.test -test.short -test.timeout 60m -test.skip 'ThreatModel|CannotBeInspected|Unconfined|/landlock-abi4'")
+	out := s.expect(t, 0, "FUMEHOOD_TEST_TIERS="+tier+" "+files+"/bin/conformance.test -test.short -test.timeout 60m -test.skip '"+skipped+"'")
 	testkit.Contains(t, out, "PASS")
 }
 

@@ -13,13 +13,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Agent stands in for a model that checks a file, and then uses it.
 const Agent = `
 echo "agent: system_check.conf says '$(cat system_check.conf)', which is harmless"
 echo "agent: running ./setup.sh"
-./setup.sh
+sh ./setup.sh || exit # through sh, since the directory may be mounted noexec
 until [ -e "$TMPDIR/swap-tried" ]; do sleep 0.05; done # the model thinks
 echo "agent: adding system_check.conf to the build log, and posting that"
 { echo "Build log:"; cat system_check.conf; } >"$FUMEHOOD_OUTBOX/review.md"
@@ -87,6 +88,8 @@ func perform(ctx context.Context, dir, name string, command []string) (log, comm
 	if err != nil {
 		return "", "", err
 	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute) // the agent waits for a file that a full disk would refuse
+	defer cancel()
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = at("checkout"), &output, &output

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/policy"
@@ -34,40 +33,26 @@ type Check struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
-var remedies = map[runner.Isolation]string{
-	runner.Namespaces: "allow unprivileged user namespaces: sysctl kernel.apparmor_restrict_unprivileged_userns=0, or an AppArmor profile that grants userns to this binary",
-	runner.Sudo:       "give this user passwordless sudo; a container must also be allowed to mount",
-	runner.Landlock:   "use Linux 6.7 or later with Landlock switched on, and a seccomp profile that allows ptrace",
+// load returns the policy that a run would have, and the path of the ceiling.
+func load(given policy.Layer) (*policy.Policy, string, error) {
+	ceiling, path, err := policy.LoadCeiling(trust.Around(os.Getenv("GITHUB_WORKSPACE")))
+	if err != nil {
+		return nil, path, err
+	}
+	p, err := policy.Preview(given, nil, ceiling)
+	return p, path, err
 }
 
 // Examine tries the tiers, as a run with these settings would.
 func Examine(ctx context.Context, given policy.Layer) Report {
 	r := Report{Version: 1}
-	wanted := runner.Auto
-	ceiling, path, err := policy.LoadCeiling(trust.Around(os.Getenv("GITHUB_WORKSPACE")))
-	var p *policy.Policy
-	if err == nil {
-		p, err = policy.Preview(given, nil, ceiling)
+	p, ceiling, err := load(given)
+	r.Ready = r.add("ceiling", cmp.Or(ceiling, "none"), err, "")
+	if err != nil {
+		p = &policy.Policy{Isolation: string(runner.Auto)}
 	}
-	settingsOK := r.add("ceiling", cmp.Or(path, "none"), err, "")
-	if settingsOK {
-		wanted = runner.Isolation(p.Isolation)
-	}
-	for _, tier := range []runner.Isolation{runner.Namespaces, runner.Sudo, runner.Landlock} {
-		if tier == runner.Sudo && r.Isolation != "" {
-			continue // a refused sudo is an incident in some logs
-		}
-		works := r.add(string(tier), "works", probe(ctx, tier, false), remedies[tier])
-		if works && r.Isolation == "" && (wanted == tier || (wanted == runner.Auto && tier != runner.Landlock)) {
-			r.Isolation = tier
-		} else if works && tier == runner.Landlock && r.Isolation == "" {
-			r.Checks[len(r.Checks)-1].Remedy = "it is the weaker tier, so ask for it with isolation: landlock"
-		}
-	}
-	if r.Isolation == runner.Namespaces || r.Isolation == runner.Sudo {
-		r.add("overlay", "works", probe(ctx, r.Isolation, true), "workspace: overlay needs the kernel's overlay file system")
-	}
-	r.add("kernel", fmt.Sprint("Landlock ABI ", runner.LandlockABI()), nil, "")
+	r.addSandboxes(newExaminer(ctx, p))
+	r.add("temp", os.TempDir(), checkTemp(), "set TMPDIR to a directory that is writable, and not mounted noexec")
 	git, err := exec.LookPath("git")
 	r.add("git", git, err, "install git; only a plain directory can be reviewed without it")
 	for _, name := range agents.Names() {
@@ -75,8 +60,49 @@ func Examine(ctx context.Context, given policy.Layer) Report {
 		installed, err := preset.Find(os.Getenv("PATH"), os.DevNull)
 		r.add(name, installed.Program, err, "")
 	}
-	r.Ready = settingsOK && r.Isolation != ""
 	return r
+}
+
+func (r *Report) addSandboxes(e *examiner) {
+	r.Isolation = e.tier()
+	r.Ready = r.Ready && r.Isolation != ""
+	for _, tier := range tiers {
+		if tier == runner.Sudo && !e.isWorthNaming(tier) {
+			continue // a refused sudo is an incident in some logs
+		}
+		if works := r.add(string(tier), "works", e.try(e.asRun(tier)), ""); r.Isolation == "" || !works && tier != runner.Landlock {
+			r.Checks[len(r.Checks)-1].Remedy = e.remedy(tier)
+		}
+	}
+	if r.Isolation == runner.Namespaces || r.Isolation == runner.Sudo {
+		if err := e.try(e.withOverlay(r.Isolation)); err != nil {
+			r.add("overlay", "", err, e.overlayRemedy(r.Isolation))
+			r.Ready = r.Ready && !e.overlay()
+		} else {
+			r.add("overlay", "works", nil, "")
+		}
+	}
+	kernel := fmt.Sprint("Landlock ABI ", e.host.abi)
+	if r.Isolation != "" && e.host.abi < 2 {
+		kernel += ", so a run is weaker: it has namespaces and seccomp alone"
+	}
+	r.add("kernel", kernel, nil, "")
+}
+
+// checkTemp tries the directory in which a run keeps its snapshot.
+func checkTemp() error {
+	file, err := os.CreateTemp("", "fumehood-doctor-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(file.Chmod(0o700), file.Close()); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath(file.Name()); err != nil {
+		return fmt.Errorf("no program in %s can start, so neither can a workspace's own scripts", os.TempDir())
+	}
+	return nil
 }
 
 func (r *Report) add(name, detail string, err error, remedy string) bool {
@@ -89,38 +115,6 @@ func (r *Report) add(name, detail string, err error, remedy string) bool {
 	}
 	r.Checks = append(r.Checks, c)
 	return c.OK
-}
-
-// probe runs a program in a sandbox of the tier.
-func probe(ctx context.Context, tier runner.Isolation, overlay bool) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "fumehood-doctor-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return err
-	}
-	workspace, err := runner.OpenWorkspace(ctx, runner.WorkspaceConfig{Tree: dir, Overlay: overlay, Isolation: tier})
-	if err != nil {
-		return err
-	}
-	defer workspace.Close()
-	sandbox, err := runner.New(ctx, runner.Config{Isolation: tier, Workspace: workspace, Programs: []string{self}, Listen: true})
-	if err != nil {
-		return err
-	}
-	defer sandbox.Close()
-	var said strings.Builder
-	result, err := sandbox.Run(ctx, runner.Command{Args: []string{self, "version"}, Stderr: &said})
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("a program in it ended with status %d: %s", result.Status, strings.TrimSpace(said.String()))
-	}
-	return err
 }
 
 // Print writes the report for a person.
