@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -123,4 +124,30 @@ func TestTheChildStartsWhoeverMayRunTheBinary(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("Fine.")) {
 		t.Errorf("%v\n%s", err, out)
 	}
+}
+
+func TestTheBuiltInToolsWorkWhateverMayRun(t *testing.T) {
+	l := newLocal(t, oneFile)
+	for _, isolation := range []string{"namespaces", "landlock"} {
+		result := l.expectAnswers("tools: {}", []string{"--isolation", isolation, "--allow-exec", "grep"},
+			`search {"pattern":"o.e"}`, "a.txt:1:one", `search {"pattern":"("}`, "RE2", `submit_review {"summary":"Fine."}`, "handed in")
+		testkit.Contains(t, result.Stdout, "\nFine.")
+	}
+}
+
+func TestPublishWorksInAContainer(t *testing.T) {
+	h, fakehost := newHosted(t, false, nil, nil), filepath.Join(t.TempDir(), "fakehost")
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", fakehost, "../runner/internal/fakehost").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	h.run(0, says("Fine."), "--publish", "none")
+	publish := func(restriction string) string {
+		cmd := testkit.Call{Args: []string{"publish", h.out}, Env: h.env}.Command(t)
+		cmd.Path, cmd.Args = fakehost, append([]string{fakehost, restriction}, cmd.Args...)
+		out, _ := cmd.CombinedOutput()
+		return string(out)
+	}
+	testkit.Contains(t, publish("old-kernel"), "the confined process", "Landlock")
+	h.expectNoReview()
+	testkit.Contains(t, publish("container"), "published: ")
 }

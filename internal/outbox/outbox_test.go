@@ -184,3 +184,24 @@ func TestFindingsAreReadAsModelsWriteThem(t *testing.T) {
 		}
 	}
 }
+
+func TestABadEntryInAnAnswerCostsOnlyItself(t *testing.T) {
+	const good = `{"path":"a.go","line":3,"severity":"critical","body":"Why?"}`
+	for _, list := range []string{"[7," + good + "]", "[" + good + ",{oops}]"} {
+		r, err := checker(Auto).Check(t.Context(), Source{Answer: "Bad.\n\n```findings\n" + list + "\n```"})
+		if err != nil || fmt.Sprint(r.Findings()) != "[{a.go 3 0 RIGHT Why? critical }]" || len(r.Omissions()) != 1 {
+			t.Errorf("%s: %+v, %v", list, r, err)
+		}
+	}
+}
+
+func TestTheLimitOnFindingsCutsOffTheLeastSevere(t *testing.T) {
+	var list string
+	for line := range maxFindings {
+		list += fmt.Sprintf(`{"path":"a.go","line":%d,"body":"Why?"}`, line+1)
+	}
+	r, err := checker(Auto).Check(t.Context(), outboxOf(t, map[string]string{"findings.json": list + `{"path":"b.go","severity":"high","body":"Last."}`}))
+	if err != nil || len(r.Findings()) != maxFindings || r.Findings()[0].Body.String() != "Last." {
+		t.Errorf("%d findings, %v", len(r.Findings()), err)
+	}
+}
