@@ -50,5 +50,6 @@ func TestInDocker(t *testing.T) {
 		testkit.Contains(t, container().expect(t, 125, "fumehood demo"), ways+"add --isolation landlock, which is weaker\n")
 		testkit.Contains(t, container(unconfined[:2]...).expect(t, 1, "fumehood doctor"), "this container with "+unconfined[2]+"\n")
 	})
+	t.Run("limits", testDockersLimits)
 	t.Run("conformance", func(t *testing.T) { container().conformance(t, "landlock") })
 }

@@ -47,6 +47,7 @@ func TestOnDebian12(t *testing.T) {
 func TestWithRestrictedUserNamespaces(t *testing.T) {
 	t.Run("README", func(t *testing.T) { user.readme(t, "sudo", "") })
 	t.Run("conformance", func(t *testing.T) { user.conformance(t, "sudo") })
+	t.Run("cgroups", testCgroups)
 
 	t.Run("without sudo", func(t *testing.T) {
 		root.expect(t, 0, "mv /etc/sudoers.d/runner /root")
