@@ -59,6 +59,8 @@ inputs:
     description: "A YAML file of typed tools; the agent's own shell is then off."
   isolation:
     description: "How the sandbox is built; auto tries namespaces, then sudo. Values: auto, namespaces, sudo, landlock. Default: auto."
+  unsafe-without-landlock:
+    description: "On a kernel without Landlock ABI 2, run with namespaces and seccomp alone, which is weaker. Default: false."
   workspace:
     description: "Whether the agent may create files in the workspace. Values: read-only, overlay. Default: read-only."
   include:
@@ -187,6 +189,7 @@ runs:
         INPUT_AGENT_ARG: ${{ inputs.agent-arg }}
         INPUT_TOOLS: ${{ inputs.tools }}
         INPUT_ISOLATION: ${{ inputs.isolation }}
+        INPUT_UNSAFE_WITHOUT_LANDLOCK: ${{ inputs.unsafe-without-landlock }}
         INPUT_WORKSPACE: ${{ inputs.workspace }}
         INPUT_INCLUDE: ${{ inputs.include }}
         INPUT_WRITABLE: ${{ inputs.writable }}

@@ -136,3 +136,6 @@ func openRegular(dir *os.Root, name string) (*os.File, error) {
 	}
 	return dir.Open(name)
 }
+
+// WithoutLandlock follows the tier's name in a report, if the run lacked that layer.
+const WithoutLandlock = "-without-landlock"

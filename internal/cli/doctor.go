@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 
@@ -17,7 +18,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Say what this machine offers, and what to do about the rest", Args: cobra.NoArgs, PreRunE: needsLinux,
 		Long: "Build a sandbox in each tier and say how it went. The exit status is 0 if a run\ncould start, and 1 if it would stop.",
 	}
-	settings := addSettings(cmd, "isolation")
+	settings := addSettings(cmd, "isolation", "unsafe-without-landlock")
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
@@ -47,10 +48,18 @@ func (a *app) doctorCommand() *cobra.Command {
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "See a made-up key leak, and then not; needs no account or network", Args: cobra.NoArgs, PreRunE: needsLinux}
-	isolation := cmd.Flags().String("isolation", "auto", "The `TIER` of the protected run; in a container, try landlock")
+	settings := addSettings(cmd, "isolation", "unsafe-without-landlock")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		given, err := settings()
+		if err != nil {
+			return err
+		}
+		p, err := doctor.CheckDemo(cmd.Context(), given)
+		if err != nil {
+			return err
+		}
 		// Not redacted: showing the made-up key is the point.
-		return demo.Play(cmd.Context(), os.Stdout, []string{"--isolation", *isolation})
+		return demo.Play(cmd.Context(), os.Stdout, []string{"--isolation", p.Isolation, fmt.Sprint("--unsafe-without-landlock=", p.UnsafeWithoutLandlock)})
 	}
 	return cmd
 }

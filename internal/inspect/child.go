@@ -48,6 +48,7 @@ func NewChild(model runner.Config) *Child {
 		limit: min(max(model.Limits.Time, minTaskTime), maxTaskTime),
 		config: runner.Config{
 			Isolation: model.Isolation, Workspace: model.Workspace, ReadOnly: true, StateDir: model.StateDir, Hide: model.Hide,
+			UnsafeWithoutLandlock: model.UnsafeWithoutLandlock,
 			// An overlay's files count as memory.
 			Limits: runner.Limits{Memory: maxMemory + model.Limits.Disk, Processes: maxThreads},
 			OnEvent: func(event runner.Event) error {

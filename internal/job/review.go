@@ -36,7 +36,10 @@ func newChecker(rec *record.Record, p *plan.Plan, isolation runner.Isolation) (c
 	if err != nil {
 		return checker{}, err
 	}
-	parser := inspect.NewChild(runner.Config{Isolation: isolation, StateDir: work, Hide: actions.PrivatePaths(), Limits: runner.Limits{Time: p.Policy.Timeout}})
+	parser := inspect.NewChild(runner.Config{
+		Isolation: isolation, UnsafeWithoutLandlock: p.Policy.UnsafeWithoutLandlock,
+		StateDir: work, Hide: actions.PrivatePaths(), Limits: runner.Limits{Time: p.Policy.Timeout},
+	})
 	rec.AtExit(parser.Close)
 	return checker{rec: rec, Checker: outbox.Checker{
 		Redactor: rec.Redactor, Parser: parser, OnSecret: outbox.OnSecret(p.Policy.OnSecret), RepositoryURL: p.Forge.Runner.RepositoryURL(), LinkHosts: p.Policy.AllowLinks,
@@ -86,7 +89,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 	}
 	d.Post = publish.Post{
 		Review: review, Statements: s.Statements,
-		Digest: s.Tree.Digest.String(), Isolation: string(left.Isolation), Writable: p.Policy.Workspace == policy.WorkspaceOverlay,
+		Digest: s.Tree.Digest.String(), Isolation: left.Protection, Writable: p.Policy.Workspace == policy.WorkspaceOverlay,
 		Agent: p.Policy.Agent, Models: left.Models, Usage: audit.Usage(left.Usage),
 	}
 	if s.Pull != nil { // findings that were made on a merge commit move to the head's lines

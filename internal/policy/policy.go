@@ -55,6 +55,7 @@ type Policy struct {
 	Include, Writable, Scratch, Read []string
 	Env                              []Variable
 	AllowListen                      bool
+	UnsafeWithoutLandlock            bool
 
 	SecretEnv, Rules  []string
 	OnSecret, OnAlert string
@@ -106,6 +107,9 @@ func Preview(given, file, ceiling Layer) (*Policy, error) {
 	p := &Policy{asked: file.overriddenBy(given), ceiling: ceiling}
 	if _, ok := ceiling["unsafe-allow-host"]; !ok && ceiling.has("allow-host") {
 		p.ceiling = ceiling.overriddenBy(Layer{"unsafe-allow-host": {where: ceiling["allow-host"].where}})
+	}
+	if _, ok := ceiling["unsafe-without-landlock"]; !ok && ceiling.has("isolation") { // a tier means all of its layers
+		p.ceiling = p.ceiling.overriddenBy(Layer{"unsafe-without-landlock": {items: []string{"false"}, where: ceiling["isolation"].where}})
 	}
 	for _, s := range Settings() {
 		if err := p.apply(s); err != nil {
@@ -173,6 +177,12 @@ func (p *Policy) exceeds(name string, cause error) error {
 
 // Asked reports whether a flag, input or policy file set the named setting.
 func (p *Policy) Asked(name string) bool { return p.asked.has(name) }
+
+// Allows reports whether the ceiling would let the named setting have this value.
+func (p *Policy) Allows(name, item string) bool {
+	_, err := Preview(Layer{name: {items: []string{item}}}, nil, p.ceiling)
+	return err == nil
+}
 
 // Blame returns err as a fault of the named setting, saying where that was set.
 func (p *Policy) Blame(name string, err error) error {

@@ -73,6 +73,8 @@ var settings = sync.OnceValue(func() []Setting {
 
 		{Name: "isolation", Arg: "auto|namespaces|sudo|landlock", Help: "How the sandbox is built; auto tries namespaces, then sudo", Default: "auto", initial: []string{"auto"}, bound: isolationBound,
 			assign: one(oneOf("auto", "namespaces", "sudo", "landlock"), func(p *Policy) *string { return &p.Isolation })},
+		{Name: "unsafe-without-landlock", Help: "On a kernel without Landlock ABI 2, run with namespaces and seccomp alone, which is weaker", Default: "false", bound: ranked("false", "true"),
+			assign: one(boolean, func(p *Policy) *bool { return &p.UnsafeWithoutLandlock })},
 		choice(Setting{Name: "workspace", Help: "Whether the agent may create files in the workspace", Default: WorkspaceReadOnly},
 			func(p *Policy) *string { return &p.Workspace }, WorkspaceReadOnly, WorkspaceOverlay),
 		{Name: "include", Arg: "GLOB", Help: "Untracked files to snapshot as well", List: true, bound: within(coversGlob),

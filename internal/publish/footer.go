@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/redact"
@@ -21,12 +22,13 @@ type Statement struct {
 
 func (p Post) validate() error {
 	hex, isDigest := strings.CutPrefix(p.Digest, "sha256:")
+	tier := strings.TrimSuffix(p.Isolation, audit.WithoutLandlock)
 	switch {
 	case !isDigest || len(hex) != 64 || !forge.IsCommitID(hex):
 		return errors.New("the tree's digest is not of the form sha256:HEX")
 	case !forge.IsCommitID(p.Commit):
 		return errors.New("the reviewed commit is not a commit id")
-	case p.Isolation == "" || len(p.Isolation) > 20 || strings.Trim(p.Isolation, "abcdefghijklmnopqrstuvwxyz") != "":
+	case tier == "" || len(tier) > 20 || strings.Trim(tier, "abcdefghijklmnopqrstuvwxyz") != "":
 		return errors.New("the isolation tier is not a tier's name")
 	}
 	return nil
@@ -51,7 +53,7 @@ func (p Post) footer() string {
 		footer += fmt.Sprintf(" · tokens: %d input, %d cached, %d output", u.InputTokens-u.CachedTokens, u.CachedTokens, u.OutputTokens)
 	}
 	footer += fmt.Sprintf(" · commit %s · %s tree `%s` · isolation: %s",
-		short(p.Commit), tree, p.Digest[:len("sha256:")+32], p.Isolation)
+		short(p.Commit), tree, p.Digest[:len("sha256:")+32], strings.Replace(p.Isolation, audit.WithoutLandlock, " without Landlock (weaker)", 1))
 	if u, err := url.Parse(p.RunURL); err == nil && strings.HasPrefix(u.Scheme, "http") && len(p.RunURL) < 500 && !strings.ContainsAny(p.RunURL, "<>() ") {
 		footer += " · [run](" + p.RunURL + ")"
 	}

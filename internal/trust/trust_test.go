@@ -126,7 +126,7 @@ func TestMakeDir(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, works := range map[string]bool{"ws/new/store": true, "host/new": true, "ws/app": false, "ws/own/store": false, "ws/module/store": false} {
-		dir, err := b.Locate(top+"/"+name).MakeDir(0o700)
+		dir, err := b.Locate(top + "/" + name).MakeDir(0o700)
 		if _, statErr := os.Stat(top + "/host/store"); (err == nil) != works || statErr == nil {
 			t.Errorf("%s: %v", name, err)
 		} else if works {

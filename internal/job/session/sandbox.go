@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/doctor"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
@@ -20,14 +22,18 @@ const (
 	outboxSize  = 256 << 20
 )
 
-// waysOut is the remedy for a machine on which no sandbox can be built.
-const waysOut = "allow unprivileged user namespaces (sysctl kernel.apparmor_restrict_unprivileged_userns=0, or an AppArmor profile for this binary); " +
-	"or give this user passwordless sudo; or, in a container, choose the weaker tier with isolation: landlock"
-
 // sandbox is the agent's, with the model for every other that the session makes.
 type sandbox struct {
 	*runner.Sandbox
 	model runner.Config
+}
+
+// protection names the tier as the report does.
+func (box sandbox) protection() string {
+	if box.HasLandlock() {
+		return string(box.Isolation())
+	}
+	return string(box.Isolation()) + audit.WithoutLandlock
 }
 
 func (s *session) hasOverlay() bool { return s.plan.Policy.Workspace == policy.WorkspaceOverlay }
@@ -45,12 +51,13 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 		Tree: s.subject.Tree.Dir, Path: at, Overlay: s.hasOverlay(), Writable: p.Writable, Disk: p.MaxDisk, Isolation: runner.Isolation(p.Isolation),
 	})
 	if err != nil {
-		return box, withRemedy(err)
+		return box, doctor.Explain(ctx, p, err)
 	}
 	s.rec.AtExit(workspace.Close)
 	box.model = runner.Config{
 		Isolation: runner.Isolation(p.Isolation), Workspace: workspace, Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
-		Path: s.searchPath(), Programs: s.programs(), ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
+		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock,
+		Path:                  s.searchPath(), Programs: s.programs(), ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
 		Hide:   slices.Concat(actions.PrivatePaths(), s.plan.Boundary.Roots(), []string{s.subject.WorkDir, s.subject.StoreDir, s.rec.Dir()}),
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
@@ -62,19 +69,12 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	agent.Spare, agent.Listen, agent.OutboxSize, agent.OnEvent = s.plan.Spare, true, outboxSize, s.sandboxEvents("")
 	agent.ReadOnly = p.Tools != "" // or a file could change between a tool's check and its use
 	if box.Sandbox, err = runner.New(ctx, agent); err != nil {
-		return box, withRemedy(err)
+		return box, doctor.Explain(ctx, p, err)
 	}
 	s.rec.AtExit(box.Close)
 	box.model.Isolation = box.Isolation()
-	s.rec.Report.Isolation, s.rec.Report.Workspace = s.rec.Text(string(box.Isolation())), s.rec.Text(p.Workspace)
+	s.rec.Report.Isolation, s.rec.Report.Workspace = s.rec.Text(box.protection()), s.rec.Text(p.Workspace)
 	return box, errors.Join(box.Outbox().Mkdir("files", 0o777), box.Outbox().Chmod("files", 0o777))
-}
-
-func withRemedy(err error) error {
-	if _, ok := errors.AsType[*runner.SetupError](err); ok {
-		return fmt.Errorf(`%w, so nothing was run. Ways out: %s. "fumehood doctor" tells more`, err, waysOut)
-	}
-	return err
 }
 
 func execRules(items [][]string) (rules []runner.Rule) {

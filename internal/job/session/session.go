@@ -34,8 +34,10 @@ type session struct {
 type Left struct {
 	Outbox    outbox.Source
 	Isolation runner.Isolation
-	Usage     broker.Usage
-	Models    []string // that answered
+	// Protection is the tier as the report and the comment name it.
+	Protection string
+	Usage      broker.Usage
+	Models     []string // that answered
 	// Coverage is nil without a change or without a model.
 	Coverage *coverage.Result
 	// Failure is how the run ends if the command failed or was cancelled.
@@ -78,7 +80,7 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	case ended.Limit != "":
 		return nil, limitError(ended.Limit, box.model.Limits)
 	}
-	left := &Left{Isolation: box.Isolation(), Usage: b.Usage(), Models: b.Models(), Failure: s.failure(ended, transcript)}
+	left := &Left{Isolation: box.Isolation(), Protection: box.protection(), Usage: b.Usage(), Models: b.Models(), Failure: s.failure(ended, transcript)}
 	if subject.Change != nil && len(left.Models) > 0 {
 		if left.Coverage, err = s.measure(sent); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@
 //	no-userns  no user namespaces; root may still create the other kinds
 //	no-mounts  namespaces can be created but are useless, as under AppArmor
 //	container  what Docker's default profile denies of the calls that we use
+//	no-landlock no Landlock, as on Linux 5.10
 //	old-kernel as container, and no Landlock
 //
 // Started by root, it leaves setuid programs such as sudo working.
@@ -54,11 +55,12 @@ func restrict(name string) error {
 		deny(unix.EPERM, unix.SYS_UNSHARE, unix.SYS_SETNS, unix.SYS_PIDFD_GETFD, unix.SYS_KCMP, unix.SYS_KEYCTL),
 		denyNamespaces(anyNamespace))
 	rules, ok := map[string]bpf.Program{
-		"none":       nil,
-		"no-userns":  denyNamespaces(unix.CLONE_NEWUSER),
-		"no-mounts":  mounts,
-		"container":  container,
-		"old-kernel": bpf.Seq(deny(unix.ENOSYS, unix.SYS_LANDLOCK_CREATE_RULESET), container),
+		"none":        nil,
+		"no-userns":   denyNamespaces(unix.CLONE_NEWUSER),
+		"no-mounts":   mounts,
+		"container":   container,
+		"no-landlock": deny(unix.ENOSYS, unix.SYS_LANDLOCK_CREATE_RULESET),
+		"old-kernel":  bpf.Seq(deny(unix.ENOSYS, unix.SYS_LANDLOCK_CREATE_RULESET), container),
 	}[name]
 	if !ok {
 		return fmt.Errorf("no restriction is named %q", name)
