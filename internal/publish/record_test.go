@@ -20,7 +20,7 @@ func FuzzRecords(f *testing.F) {
 		s := &Step{name: fingerprint("step"), pull: &forge.Pull{Head: forge.Branch{SHA: commit}}}
 		s.recordOf(forge.Thread{Comment: forge.Comment{Body: body}})
 		cutNotes(body)
-		if body = strings.TrimSpace(body); body == "" || strings.Contains(body, "\r") || !utf8.ValidString(path+body) {
+		if body = strings.TrimSpace(body); body == "" || strings.Contains(body, "\r") || !utf8.ValidString(path) || !utf8.ValidString(body) {
 			return // no checked review has such a text
 		}
 		r := record{ID: "1a", Severity: review.High, Commit: commit, Place: forge.Place{Path: path, Line: 3}, Body: body}
