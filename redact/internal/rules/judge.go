@@ -82,6 +82,9 @@ func (r *Rule) Accepts(m *pattern.Machine, text []byte, match pattern.Match) boo
 	if len(secret) == 0 || (r.Entropy > 0 && Entropy(secret) <= r.Entropy) || (r.ID == genericSecret && !looksRandom(secret)) {
 		return false
 	}
+	if !r.fitsKind(m, text[match.Start:match.SecretStart], secret) {
+		return false
+	}
 	start := match.Start
 	for r.Generic && start > max(match.Start-50, 0) && isNameByte(text[start-1]) {
 		start--
@@ -104,6 +107,23 @@ func (r *Rule) Accepts(m *pattern.Machine, text []byte, match pattern.Match) boo
 	}
 	return !r.Waives(m, text[max(0, match.SecretStart-lookBack):match.SecretStart], secret)
 }
+
+// fitsKind tells a token from a name that begins like one, and a service's key
+// from its other settings.
+func (r *Rule) fitsKind(m *pattern.Machine, name, secret []byte) bool {
+	switch r.Kind {
+	case byPrefix:
+		prefix := slices.IndexFunc(r.Keywords, func(k string) bool { return literal.HasPrefixFold(secret, k) })
+		return !isWords(secret[len(r.Keywords[prefix]):])
+	case byService:
+		return Randomness(secret) > 0 && !m.Contains(otherSetting(), name)
+	}
+	return true
+}
+
+var otherSetting = sync.OnceValue(func() *pattern.Pattern {
+	return mustCompile(`(?:(?i:[_. -]id|uuid|sha\d*|commit|hash|digest|checksum|rev|revision|ref|version|name|path|file|dir|ur[il]|image|tag|org|project|model)|I[dD])s?\W*$`)
+})
 
 // Waives reports whether a match is among the deliberate exceptions to
 // gitleaks' rules that docs/redaction.md lists.

@@ -57,7 +57,16 @@ type source struct {
 	AllowList       *allowlist
 	Allowlists      []allowlist
 	SkipReport      bool
+	Kind            kind // heeded only in a built-in rule
 }
+
+// A kind says what marks a rule's secret, and so how a match is judged.
+type kind string
+
+const (
+	byPrefix  kind = "prefix"
+	byService kind = "service"
+)
 
 type allowlist struct {
 	Condition, RegexTarget                          string
@@ -75,6 +84,12 @@ var Builtin = sync.OnceValue(func() []*Rule {
 	}
 	theirs.Rules = append(theirs.Rules, ours.Rules...)
 	harden(&theirs)
+	for _, token := range prefixedTokens {
+		theirs.Rules = append(theirs.Rules, token.source())
+	}
+	for _, s := range services {
+		theirs.Rules = append(theirs.Rules, s.source())
+	}
 	return theirs.rules(true)
 })
 
@@ -134,6 +149,9 @@ func (f file) rules(builtin bool) (rules []*Rule) {
 	for _, s := range f.Rules {
 		if s.Regex == "" || s.SkipReport {
 			continue
+		}
+		if !builtin {
+			s.Kind = ""
 		}
 		r := &Rule{ID: s.ID, source: s, builtin: builtin, Generic: builtin && strings.HasPrefix(s.ID, "generic-")}
 		if !slices.ContainsFunc(s.Keywords, func(k string) bool { return len(k) < literal.MinKey }) {
