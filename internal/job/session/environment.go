@@ -27,7 +27,7 @@ var harmlessInSteps = []string{
 // environment builds the command's whole environment from nothing. Later parts
 // override earlier ones, so the policy cannot displace the broker's placeholders.
 func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, error) {
-	env := map[string]string{}
+	env := s.ciEnvironment(paths)
 	pass := func(names ...string) {
 		for _, name := range names {
 			if value, ok := os.LookupEnv(name); ok {

@@ -35,6 +35,9 @@ func writeContext(ctx context.Context, rec *record.Record, p *plan.Plan, pull *f
 	if p.Mode == plan.Step {
 		files[ScriptName] = p.Script
 	}
+	if event := eventFile(rec, p, pull); event != nil {
+		files[EventName] = event
+	}
 	if pull != nil {
 		files["pr.json"] = pull.JSON()
 		maps.Copy(files, relatedFiles(ctx, rec, p, pull))
