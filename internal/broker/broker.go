@@ -1,4 +1,4 @@
-// Package broker is the sandbox's only way out: a plain HTTP server on its
+// Package broker is the sandbox's only way out: an HTTP server on its
 // loopback that keeps the real credentials. It authenticates, records and
 // masks; what may pass is for each [Route] to say.
 package broker
@@ -71,6 +71,7 @@ type Broker struct {
 	memory   *semaphore.Weighted
 	recorder recorder
 	tally    tally
+	fixed    fixed
 
 	server *http.Server
 	cancel context.CancelFunc
@@ -170,11 +171,12 @@ func (b *Broker) dispatch(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 	x := &Exchange{broker: b, W: w, R: r, Path: r.URL.EscapedPath(), Service: "broker", Shape: PlainError}
+	misdirected := b.fixed.redirect(x)
 	switch {
 	case b.recorder.isClosed():
 		PlainError(w, http.StatusForbidden, "fumehood: the run is over")
 		return
-	case b.config.MCP != nil && x.IsDirect() && SameSecret(x.Path, "/mcp/"+b.password):
+	case misdirected == nil && b.config.MCP != nil && x.IsDirect() && SameSecret(x.Path, "/mcp/"+b.password):
 		r.Body = http.MaxBytesReader(w, r.Body, MaxBody)
 		b.config.MCP.ServeHTTP(w, r) // Close must not wait for a tool
 		return
@@ -182,7 +184,9 @@ func (b *Broker) dispatch(w http.ResponseWriter, r *http.Request) {
 
 	b.serving.RLock()
 	defer b.serving.RUnlock()
-	if r.Method == http.MethodConnect && x.isToBroker() {
+	if misdirected != nil {
+		x.finish(misdirected)
+	} else if _, isFixed := b.fixed.host(r); r.Method == http.MethodConnect && (isFixed || x.isToBroker()) {
 		x.finish(x.ServeInside())
 	} else if i := slices.IndexFunc(b.routes, func(route Route) bool { return route.Claim(x) }); i >= 0 {
 		x.Subject = r.Method + " " + x.Path

@@ -20,13 +20,16 @@ func (x *Exchange) AcceptTunnel() (net.Conn, error) {
 	return ReaderConn{conn, io.MultiReader(bytes.NewReader(early), conn)}, nil
 }
 
-// ServeInside answers a CONNECT to a host that the broker itself stands for,
-// from clients such as Node's that tunnel even plain HTTP. The requests inside
-// are checked like any others.
+// ServeInside answers a CONNECT to a host that the broker itself stands for: a
+// fixed address, or its own from clients such as Node's that tunnel even plain
+// HTTP. The requests inside are checked like any others.
 func (x *Exchange) ServeInside() error {
 	conn, err := x.AcceptTunnel()
 	if err != nil {
 		return err
+	}
+	if host, ok := x.broker.fixed.host(x.R); ok {
+		conn = x.broker.fixed.secure(conn, host.Name)
 	}
 	l := &singleListener{conn: conn, addr: conn.LocalAddr()}
 	_ = x.broker.server.Serve(l) // returns once it has taken the connection

@@ -99,7 +99,7 @@ func (x *Exchange) CountTokens(input, cached, output int64) {
 	}
 }
 
-// Draft is a comment or review that the agent tried to post. A review's verdict
+// Draft is a comment, review or check that the agent tried to post. A review's verdict
 // is dropped, so that an approval becomes a comment.
 type Draft struct {
 	Body     string
@@ -112,6 +112,7 @@ type DraftFinding struct {
 	Line, StartLine int
 	Side            string
 	Body            string
+	Severity        string // empty unless the agent gave one
 }
 
 // Drafts returns the drafts in order, after Close. They are as the agent wrote
@@ -119,7 +120,7 @@ type DraftFinding struct {
 func (b *Broker) Drafts() []Draft { return b.tally.drafts }
 
 // KeepDraft adds a draft that came in size bytes, and returns its id. Given the
-// id of an earlier one, it replaces that one's text.
+// id of an earlier one, it replaces that one's text and adds to its findings.
 func (x *Exchange) KeepDraft(draft Draft, size, id int) (int, error) {
 	const firstID = 1000
 	t := &x.broker.tally
@@ -128,14 +129,15 @@ func (x *Exchange) KeepDraft(draft Draft, size, id int) (int, error) {
 	if id != 0 && (id < firstID || id >= firstID+len(t.drafts)) {
 		return 0, Refuse(http.StatusForbidden, "the agent cannot write to a comment that it did not make in this run").Raising(RefusedWriteAlert)
 	}
-	if t.draftBytes += size; len(t.drafts) == MaxDrafts || t.draftBytes > maxDraftBytes {
+	if t.draftBytes += size; id == 0 && len(t.drafts) == MaxDrafts || t.draftBytes > maxDraftBytes {
 		return 0, Refuse(http.StatusForbidden, "at most %d comments of %d MiB together are kept", MaxDrafts, maxDraftBytes>>20)
 	}
 	if err := x.Decide(Drafted, "kept for the outbox"); err != nil {
 		return 0, err
 	}
 	if id != 0 {
-		t.drafts[id-firstID].Body = draft.Body
+		earlier := &t.drafts[id-firstID]
+		earlier.Body, earlier.Findings = draft.Body, append(earlier.Findings, draft.Findings...)
 		return id, nil
 	}
 	t.drafts = append(t.drafts, draft)

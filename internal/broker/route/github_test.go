@@ -21,6 +21,7 @@ import (
 
 const (
 	repo       = "${GITHUB_API_URL}/repos/octo/demo"
+	headCommit = "0123456789abcdef0123456789abcdef01234567"
 	authorized = "Authorization: token ${GITHUB_TOKEN}"
 )
 
@@ -35,7 +36,7 @@ func newGitHubRig(t *testing.T, granted ...string) (*rig, *fakegithub.Server, *f
 
 func testGitHub(api, graphQL, token string, granted ...string) *github.Config {
 	g := &github.Config{
-		APIURL: api, GraphQLURL: graphQL, Repository: fakegithub.Repository, PullRequest: 7, Scopes: defaultScopes,
+		APIURL: api, GraphQLURL: graphQL, Repository: fakegithub.Repository, PullRequest: 7, Commits: []string{headCommit}, Scopes: defaultScopes,
 		Token: func(context.Context) (string, error) { return token, nil },
 	}
 	if granted != nil {
@@ -174,7 +175,7 @@ func TestCommentsBecomeDraftsAndOtherWritesAreRefused(t *testing.T) {
 		testkit.Contains(t, r.graphQL("mutation {"+fields+"}", "{}"), `"errors"`, "cannot write")
 	}
 	r.Close()
-	if got := fmt.Sprint(r.Drafts()); got != "[{edited []} {good [{a 2 1  here}]} {by graph []}]" {
+	if got := fmt.Sprint(r.Drafts()); got != "[{edited []} {good [{a 2 1  here }]} {by graph []}]" {
 		t.Errorf("the drafts are %s", got)
 	}
 	testkit.Lacks(t, fmt.Sprint(hub.Requests()), "POST", "PUT", "PATCH", "DELETE")

@@ -20,9 +20,10 @@ import (
 // rig is a broker with the view of the sandbox on it.
 type rig struct {
 	*broker.Broker
-	t       testing.TB
-	env     func(string) string
-	stopped chan error
+	t         testing.TB
+	env       func(string) string
+	stopped   chan error
+	transport http.RoundTripper
 
 	mu     sync.Mutex
 	events []broker.Event
@@ -57,7 +58,7 @@ func open(routes Config, config broker.Config) (b *broker.Broker, err error) {
 func newRig(t testing.TB, routes Config, shared ...broker.Config) *rig {
 	t.Helper()
 	config := append(shared, broker.Config{})[0]
-	r := &rig{t: t, stopped: make(chan error, 1)}
+	r := &rig{t: t, stopped: make(chan error, 1), transport: http.DefaultTransport}
 	config.Stop = func(err error) { r.stopped <- err }
 	if config.OnEvent == nil {
 		config.OnEvent = func(e broker.Event) error {
@@ -77,6 +78,9 @@ func newRig(t testing.TB, routes Config, shared ...broker.Config) *rig {
 	r.Serve(listener)
 	t.Cleanup(func() { r.Close() })
 	r.env = getenv(r.Env(listener.Addr().String())...)
+	if strings.HasPrefix(t.Name(), atFixedAddresses) {
+		r.insist()
+	}
 	return r
 }
 
@@ -105,7 +109,7 @@ func (r *rig) open(method, address, body string, headers ...string) *http.Respon
 		name, value, _ := strings.Cut(expand(header), ": ")
 		request.Header.Set(name, value)
 	}
-	resp, err := http.DefaultTransport.RoundTrip(request)
+	resp, err := r.transport.RoundTrip(request)
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -62,5 +62,5 @@ func Open(b *broker.Broker, c Config) error {
 		}
 		b.Add(api)
 	}
-	return nil
+	return b.StandFor(fixedAddresses(c))
 }

@@ -86,7 +86,7 @@ func (s *session) agentsGitHub(ctx context.Context) (*github.Config, error) {
 	}
 	return &github.Config{
 		APIURL: s.plan.Forge.Runner.APIURL, GraphQLURL: s.plan.Forge.Runner.GraphQLURL, Repository: s.plan.Forge.Runner.Repository,
-		PullRequest: number, Scopes: s.plan.Policy.Scopes, Token: token,
+		PullRequest: number, Commits: s.commits(), Scopes: s.plan.Policy.Scopes, Token: token,
 	}, nil
 }
 
@@ -112,7 +112,8 @@ func drafts(b *broker.Broker) (drafts []outbox.Draft) {
 	for _, d := range b.Drafts() {
 		draft := outbox.Draft{Body: d.Body}
 		for _, f := range d.Findings {
-			draft.Findings = append(draft.Findings, review.Entry{Path: f.Path, Line: f.Line, StartLine: f.StartLine, Side: f.Side, Body: f.Body})
+			severity, _ := review.ParseSeverity(f.Severity) // without one it is rated later
+			draft.Findings = append(draft.Findings, review.Entry{Path: f.Path, Line: f.Line, StartLine: f.StartLine, Side: f.Side, Body: f.Body, Severity: severity})
 		}
 		drafts = append(drafts, draft)
 	}

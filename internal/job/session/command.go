@@ -27,7 +27,11 @@ func Bash(args ...string) []string {
 func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, stdout, stderr io.Writer) (c runner.Command, transcript *agents.Transcript, err error) {
 	paths := box.Paths()
 	c = runner.Command{Args: slices.Clone(s.plan.Command), Dir: s.subject.Checkout.Subdir, Stdout: stdout, Stderr: stderr, HomeFiles: map[string][]byte{}}
-	if c.Env, err = s.environment(paths, s.subject.Git.Env, s.stepEnvironment(paths), b.Env(box.Listener().Addr().String())); err != nil {
+	trust, err := s.trustBroker(paths, b)
+	if err != nil {
+		return c, nil, err
+	}
+	if c.Env, err = s.environment(paths, s.subject.Git.Env, trust, s.stepEnvironment(paths), b.Env(box.Listener().Addr().String())); err != nil {
 		return c, nil, err
 	}
 	for name, content := range b.HomeFiles() {

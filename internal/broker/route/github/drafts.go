@@ -30,7 +30,7 @@ func keep(x *broker.Exchange, input *jsontree.Node, id int) (int, error) {
 }
 
 func errNoWrites() error {
-	return broker.Refuse(http.StatusForbidden, "the agent cannot write to GitHub; only comments and reviews on the pull request under review are taken, and published after the run").
+	return broker.Refuse(http.StatusForbidden, "the agent cannot write to GitHub; only comments, reviews, check runs and statuses on the pull request under review are taken, and published after the run").
 		Raising(broker.RefusedWriteAlert)
 }
 
@@ -41,7 +41,9 @@ func (g *route) draftURL(id int) string {
 
 func (g *route) draftREST(x *broker.Exchange, unsafePath string) error {
 	path, err := g.target(x, unsafePath).Resolve(unsafePath)
-	if err != nil || g.PullRequest == 0 {
+	if err == nil && isCheck(path) {
+		return g.draftCheck(x, path)
+	} else if err != nil || g.PullRequest == 0 {
 		return errNoWrites()
 	}
 	pull, status, edited := fmt.Sprint("/pulls/", g.PullRequest), http.StatusOK, 0

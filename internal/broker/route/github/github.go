@@ -1,5 +1,5 @@
 // Package github is the route to GitHub: it forwards reads of one repository,
-// and keeps comments as drafts.
+// and keeps comments and checks as drafts.
 package github
 
 import (
@@ -19,8 +19,9 @@ import (
 // Config says which repository the agent may read, and how.
 type Config struct {
 	APIURL, GraphQLURL string
-	Repository         string // owner/name
-	PullRequest        int    // 0 if there is none
+	Repository         string   // owner/name
+	PullRequest        int      // 0 if there is none
+	Commits            []string // on which a check run or status is taken
 	Scopes             scopes.Set
 	// Token returns the real token, which the caller has made a known secret.
 	Token func(context.Context) (string, error)
@@ -32,6 +33,7 @@ type route struct {
 	Config
 	rest, graphQL broker.Upstream
 	placeholder   string
+	checks        checks
 
 	mu    sync.Mutex
 	known map[string]*jsontree.Node // replies to our own questions, by path
@@ -45,6 +47,7 @@ func Hosts() hosts.List {
 // Open adds the route, and returns the hosts of its APIs.
 func Open(b *broker.Broker, config Config) (_ hosts.List, err error) {
 	g := &route{Config: config, placeholder: b.NewPlaceholder("GITHUB_TOKEN"), known: map[string]*jsontree.Node{}}
+	g.checks.runs, g.checks.statuses = map[int]check{}, map[string]int{}
 	if g.rest, err = broker.ParseUpstream("GITHUB_API_URL", g.APIURL); err != nil {
 		return nil, err
 	}
@@ -73,7 +76,7 @@ func isFromGH(r *http.Request) bool {
 func (g *route) Needs(address string) (env, home map[string]string) {
 	env = map[string]string{
 		"GITHUB_API_URL": "http://" + address + "/github", "GITHUB_GRAPHQL_URL": "http://" + address + "/github/graphql",
-		"GITHUB_REPOSITORY": g.Repository, "GITHUB_TOKEN": g.placeholder,
+		"GITHUB_REPOSITORY": g.Repository, "GITHUB_TOKEN": g.placeholder, "REVIEWDOG_GITHUB_API_TOKEN": g.placeholder,
 		"GH_HOST": ghHost, "GH_REPO": g.Repository, "GH_TOKEN": g.placeholder,
 		"GH_NO_UPDATE_NOTIFIER": "1", "GH_PROMPT_DISABLED": "1", "GH_TELEMETRY": "0", "NO_PROXY": "127.0.0.1,::1,0.0.0.0",
 	}
@@ -194,7 +197,9 @@ func (g *route) read(x *broker.Exchange, unsafePath string) error {
 	defer resp.Body.Close()
 	if link := resp.Header.Get("Link"); link != "" {
 		base := "http://" + x.R.Host
-		if !isFromGH(x.R) {
+		if x.R.TLS != nil {
+			base = "https://" + x.R.Host
+		} else if !isFromGH(x.R) {
 			base += "/github"
 		}
 		resp.Header.Set("Link", strings.ReplaceAll(link, "<"+g.rest.Base+"/", "<"+base+"/"))
