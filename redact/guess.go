@@ -102,6 +102,9 @@ func wordsOf(name string) []string {
 	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
+// IsSecretName reports whether [Redactor.AddEnviron] takes a name for a secret's.
+func IsSecretName(name string) bool { return isSecretName(name) }
+
 // isSecretName goes by the words of a name: GITHUB_TOKEN, but not TOKEN_FILE.
 func isSecretName(name string) bool {
 	words := wordsOf(name)

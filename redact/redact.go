@@ -35,6 +35,7 @@ import (
 type Redactor struct {
 	*knowledge
 	knownOnly bool
+	added     *added // nil but in a [Masks]
 }
 
 type knowledge struct {
@@ -53,7 +54,7 @@ func New() *Redactor {
 // KnownOnly returns a live view of r that has its known secrets and no rules.
 // So that no [Text] is made by matching against nothing, the rules still apply
 // to the view's Sprintf and, while it knows no secret, to all that makes one.
-func (r *Redactor) KnownOnly() *Redactor { return &Redactor{r.knowledge, true} }
+func (r *Redactor) KnownOnly() *Redactor { return &Redactor{knowledge: r.knowledge, knownOnly: true} }
 
 // AddRules adds rules in gitleaks' TOML format. Their allowlists apply to them
 // alone, and only those that go by the match or the secret.
@@ -92,7 +93,7 @@ func (r *Redactor) matcher() *matcher {
 		m = newMatcher(r.forms, builtin)
 		r.matchers[r.knownOnly] = m
 	}
-	return m
+	return r.added.over(m, r.forms)
 }
 
 // Option adjusts one scan.
@@ -121,7 +122,7 @@ func (r *Redactor) Redact(s string, opts ...Option) (Text, []Finding) {
 
 // Sprintf formats and redacts.
 func (r *Redactor) Sprintf(format string, args ...any) Text {
-	withRules := Redactor{knowledge: r.knowledge}
+	withRules := Redactor{knowledge: r.knowledge, added: r.added}
 	text, _ := withRules.Redact(fmt.Sprintf(format, args...))
 	return text
 }

@@ -140,6 +140,9 @@ type Command struct {
 	// sandbox and fails Run, so that no command takes it for the end of its input.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// StdoutFirst passes on what was written to stdout before any later byte of
+	// stderr, and before any later [Exec]. A slow Stdout then holds those up too.
+	StdoutFirst bool
 }
 
 // Result says how a command ended.

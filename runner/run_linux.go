@@ -43,7 +43,7 @@ func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	over := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { s.stop(over) })()
 
-	result, err := s.follow(ctx, abort)
+	result, err := s.follow(ctx, abort, streams.leader)
 	close(over)
 	if err != nil {
 		s.init.Conn.Close() // so that nothing is left to hold the streams open
@@ -87,7 +87,7 @@ func (s *Sandbox) command(c Command) *wire.Command {
 }
 
 // follow passes on init's events and questions until it reports the end.
-func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc) (Result, error) {
+func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc, stdout *leader) (Result, error) {
 	var questions sync.WaitGroup
 	defer questions.Wait()
 	ctx, withdraw := context.WithCancel(ctx)
@@ -107,6 +107,9 @@ func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc) (Re
 				_ = s.init.Send(wire.Message{Kind: wire.Answer, ID: request.ID, Yes: s.config.Ask != nil && s.config.Ask(ctx, request)})
 			})
 		case wire.Report:
+			if m.Event.Exec != nil {
+				stdout.catchUp()
+			}
 			if err := s.report(eventOf(m.Event)); err != nil {
 				abort(err)
 			}

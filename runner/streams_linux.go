@@ -19,6 +19,7 @@ type streams struct {
 	theirs  []*os.File // stdin, stdout, stderr
 	input   *os.File
 	copying sync.WaitGroup
+	leader  *leader // nil without Command.StdoutFirst
 
 	limit   int64
 	written atomic.Int64
@@ -44,7 +45,12 @@ func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*stream
 		s.theirs[2] = s.theirs[1] // one pipe keeps the order
 	}
 	go s.feed(c.Stdin)
-	s.copying.Go(func() { s.copy(c.Stdout, ends[1][0]) })
+	if c.StdoutFirst {
+		s.leader = &leader{pipe: ends[1][0], pass: s.passer(c.Stdout), buffer: make([]byte, 64<<10)}
+		s.copying.Go(s.leader.follow)
+	} else {
+		s.copying.Go(func() { s.copy(c.Stdout, ends[1][0]) })
+	}
 	s.copying.Go(func() { s.copy(c.Stderr, ends[2][0]) })
 	return s, nil
 }
@@ -69,20 +75,29 @@ func (s *streams) feed(from io.Reader) {
 
 func (s *streams) copy(to io.Writer, from *os.File) {
 	defer from.Close()
-	buffer := make([]byte, 64<<10)
+	pass, buffer := s.passer(to), make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
 		if err != nil {
 			return
 		}
-		if over := s.written.Add(int64(n)) - s.limit; s.limit > 0 && over > 0 {
-			n = int(max(int64(n)-over, 0))
+		s.leader.catchUp()
+		pass(buffer[:n])
+	}
+}
+
+// passer returns a function that writes output, within the limit.
+func (s *streams) passer(to io.Writer) func([]byte) {
+	return func(output []byte) {
+		size := int64(len(output))
+		if over := s.written.Add(size) - s.limit; s.limit > 0 && over > 0 {
+			output = output[:max(size-over, 0)]
 			s.abort(limitReached(LimitOutput))
 		}
-		if to == nil || n == 0 {
-			continue
+		if to == nil || len(output) == 0 {
+			return
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
+		if _, err := to.Write(output); err != nil {
 			s.abort(fmt.Errorf("writing the command's output: %w", err))
 			to = nil
 		}

@@ -3,6 +3,7 @@ package actions
 import (
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ type Log struct {
 	out, err stream
 	runner   bool
 	end      func()
+	group    atomic.Pointer[stream] // on which a wrapped step has a group open
 }
 
 // NewLog returns a Log; runner says whether an Actions runner reads it.
@@ -29,6 +31,17 @@ func NewLog(stdout, stderr io.Writer, runner bool) *Log {
 		runner: runner,
 		end:    sync.OnceFunc(func() { close(ending) }),
 	}
+}
+
+// IsOneFile reports whether stdout and stderr are the same pipe, terminal or file.
+func (l *Log) IsOneFile() bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(*os.File); ok {
+			info, _ = file.Stat() // nil is the same as no other
+		}
+		return info
+	}
+	return os.SameFile(stat(l.out.dst), stat(l.err.dst))
 }
 
 // Out writes to stdout.
@@ -63,6 +76,9 @@ func (l *Log) Say(level Level, message redact.Text) {
 		if level != Info {
 			line = "::" + string(level) + " title=Fumehood::" + escapeData(strings.TrimSuffix(line, "\n")) + "\n"
 		}
+	}
+	if l.group.Load() != nil { // or the message would be folded away
+		line = endGroup + "\n" + line
 	}
 	if l.err.midLine.Load() || l.out.midLine.Swap(false) {
 		line = "\n" + line

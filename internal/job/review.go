@@ -41,9 +41,10 @@ func newChecker(rec *record.Record, p *plan.Plan, isolation runner.Isolation) (c
 		StateDir: work, Hide: actions.PrivatePaths(), Limits: runner.Limits{Time: p.Policy.Timeout},
 	})
 	rec.AtExit(parser.Close)
+	_, withMasks := rec.Masks()
 	return checker{rec: rec, Checker: outbox.Checker{
 		Redactor: rec.Redactor, Parser: parser, OnSecret: outbox.OnSecret(p.Policy.OnSecret), RepositoryURL: p.Forge.Runner.RepositoryURL(), LinkHosts: p.Policy.AllowLinks,
-		Gated: p.Policy.FailOn.IsSet(),
+		Gated: p.Policy.FailOn.IsSet(), WithMasks: withMasks,
 	}}, nil
 }
 

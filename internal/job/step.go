@@ -72,7 +72,7 @@ func (s stepFiles) passOnPairs(f actions.File, content string) error {
 			continue
 		}
 		// Some rules know a secret only by the name before it.
-		name, value := s.rec.Text(pair.Name), s.rec.Scanned(string(f), pair.Value)
+		name, value := s.rec.Scanned(string(f), pair.Name), s.rec.Scanned(string(f), pair.Value)
 		if whole, found := s.Redactor.Redact(name.String() + "=" + value.String()); len(found) > 0 {
 			s.rec.Masked(string(f), found[0])
 			value = s.rec.Text(strings.TrimPrefix(whole.String(), name.String()+"="))

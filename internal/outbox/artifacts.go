@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -76,7 +77,7 @@ func (c *collector) collect(source string) error {
 	}
 	c.room -= int64(len(data))
 
-	redacted, found, err := scan.Content(c.Redactor, c.unpack, beneath, data)
+	redacted, found, err := scan.Content(cmp.Or(c.WithMasks, c.Redactor), c.unpack, beneath, data)
 	for _, f := range found {
 		c.record(source, f.Finding)
 	}
@@ -103,7 +104,7 @@ func (c *collector) safeName(name string) (redact.Text, error) {
 			return '_'
 		}
 		return r
-	}, c.redact(where, name).String())
+	}, c.redact(where, c.masked(where, name)).String())
 	safe := c.redact(where, name)
 	if safe.String() != name {
 		return safe, errors.New("its name could not be made safe")

@@ -59,6 +59,17 @@ func (in *inspection) redact(where, text string) redact.Text {
 	return masked
 }
 
+// masked hides the values that the sandbox named. That is done once, after
+// parsing: in every round, a well-chosen value could keep a text from settling.
+func (in *inspection) masked(where, text string) string {
+	if in.WithMasks == nil {
+		return text
+	}
+	masked, found := in.WithMasks.Redact(text)
+	in.record(where, found...)
+	return masked.String()
+}
+
 func (in *inspection) record(where string, found ...redact.Finding) {
 	place := in.quietly(where)
 	for _, f := range found {

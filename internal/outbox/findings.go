@@ -120,7 +120,7 @@ func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, 
 	if draft.Suggestion != "" {
 		draft.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
 	}
-	f.Body, f.Severity, f.ID = in.markdown(where, draft.Body), draft.Severity, in.id(draft.ID)
+	f.Body, f.Severity, f.ID = in.markdown(where, in.masked(where, draft.Body)), draft.Severity, in.id(draft.ID)
 	name := in.redact(where, strings.TrimSpace(draft.Path)).String()
 	if len(name) > maxPathBytes {
 		return f, "its path is too long"

@@ -42,7 +42,8 @@ const (
 // Checker holds the rules by which reviews are checked.
 type Checker struct {
 	Redactor      *redact.Redactor
-	Parser        inspect.Runner // of [Tasks]
+	WithMasks     *redact.Redactor // if not nil, Redactor with the values that the sandbox asked to have masked
+	Parser        inspect.Runner   // of [Tasks]
 	OnSecret      OnSecret
 	RepositoryURL string   // links into it stay live
 	LinkHosts     []string // and those to these hosts
@@ -128,7 +129,7 @@ func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review,
 	for _, draft := range src.Drafts {
 		text, entries = append(text, draft.Body), append(entries, draft.Findings...)
 	}
-	r.text, r.fixed, r.patch = in.text(text, answer.Text), in.fixed(entries), in.redact(PatchFile, string(src.Patch))
+	r.text, r.fixed, r.patch = in.text(text, answer.Text), in.fixed(entries), in.redact(PatchFile, in.masked(PatchFile, string(src.Patch)))
 	suggested, mention := in.suggestions(r.patch, src.OnDiff)
 	r.findings = in.findings(append(entries, suggested...), src.Workspace)
 	problems := in.omissions[strays:]
@@ -182,7 +183,7 @@ func (in *inspection) text(parts []string, fallback string) redact.Text {
 			return
 		}
 		// Each part alone, so that an open fence in one does not swallow the next.
-		if safe := in.markdown(where, part).String(); !seen[safe] {
+		if safe := in.markdown(where, in.masked(where, part)).String(); !seen[safe] {
 			seen[safe], kept = true, append(kept, safe)
 		}
 	}

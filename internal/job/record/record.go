@@ -32,6 +32,7 @@ type Record struct {
 	logFile      *actions.Log
 	audit        *audit.Log
 	blockOnAlert bool
+	masks        masks
 
 	abort    context.CancelCauseFunc
 	signals  signals
@@ -42,7 +43,7 @@ type Record struct {
 // the run is aborted, with the reason as its cause.
 func New(ctx context.Context, log *actions.Log, redactor *redact.Redactor) (context.Context, *Record) {
 	r := &Record{Log: log, Redactor: redactor, audit: audit.NewLog(io.Discard, redactor)}
-	r.Report.Started = time.Now()
+	r.Report.Started, r.masks.Masks, r.masks.refused = time.Now(), redactor.WithMasks(), map[string]bool{}
 	ctx, r.abort = context.WithCancelCause(ctx)
 	return ctx, r
 }
@@ -80,7 +81,7 @@ func (r *Record) AddOrStop(e audit.Event) (err error) {
 		}
 	}()
 	defer Recover(&err)
-	if err = r.audit.Record(e); err == nil && e.Alert != "" && r.blockOnAlert {
+	if err = r.audit.Record(r.masks.inEvent(e)); err == nil && e.Alert != "" && r.blockOnAlert {
 		return Blocked("on-alert is block, and there was an alert of %s: %s", e.Alert.Title(), e.Subject)
 	}
 	return err
@@ -104,13 +105,13 @@ func (r *Record) masksOf(source string) redact.Option {
 
 // Scanned redacts text that a sandbox made, and records what it masks.
 func (r *Record) Scanned(source, text string) redact.Text {
-	clean, _ := r.Redactor.Redact(text, r.masksOf(source))
+	clean, _ := r.masks.Redact(text, r.masksOf(source))
 	return clean
 }
 
 // Stream returns the way from one of a sandbox's streams to show and to log.txt.
 func (r *Record) Stream(name string, show func(redact.Text) error) io.WriteCloser {
-	return recovering{r.Redactor.NewTextWriter(func(text redact.Text) error {
+	return recovering{r.masks.NewTextWriter(func(text redact.Text) error {
 		r.Terminal.RLock()
 		defer r.Terminal.RUnlock()
 		return errors.Join(r.logFile.Out(text), show(text))

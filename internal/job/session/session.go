@@ -62,14 +62,16 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	if err != nil {
 		return nil, err
 	}
-	stdout, stderr := rec.Stream("stdout", rec.Log.Out), rec.Stream("stderr", rec.Log.Err)
-	command, transcript, err := s.command(ctx, box, b, stdout, stderr)
+	output := s.openOutput(box.Paths().Workspace)
+	command, transcript, err := s.command(ctx, box, b, output.stdout, output.stderr)
 	if err != nil {
 		return nil, err
 	}
+	command.StdoutFirst = task.Agent == nil // so that no value overtakes its add-mask
+	s.sayWithheld(command.Env)
 	time.AfterFunc(p.Policy.Timeout, rec.Log.GiveUpOnStall) // a reader that stalls must not outlast the limit
 	ended, err := rec.Run(ctx, box.Sandbox, command)
-	if closeErr := errors.Join(s.closeBroker(b, typed), stdout.Close(), stderr.Close()); err == nil {
+	if closeErr := errors.Join(s.closeBroker(b, typed), output.Close()); err == nil {
 		err = closeErr
 	}
 	switch {
