@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
@@ -85,19 +84,18 @@ func TestAHugeFileTakesLittleMemory(t *testing.T) {
 		t.Skip("it writes 500 MB several times")
 	}
 	h := newHosted(t, false, nil, nil)
-	// Made by another process, since a child's peak starts from this one's.
 	if out, err := exec.Command("sh", "-c", `yes a line of a very large log file | head -c 500000000 >"$0"`, h.repo+"/huge.txt").CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
 	h.push(nil)
 	h.dir = t.TempDir()
 	cmd := h.again().call("wc -c huge.txt", "--publish", "none").Command(t)
+	peak := testkit.MeasurePeak(t, cmd)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatal(err, string(out))
 	}
-	// That is the most that the supervisor, or any one git of its, held.
-	if most := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10; most > 300e6 {
+	if most := peak(); most > 300e6 {
 		t.Errorf("the run took %d MB", most/1e6)
 	} else {
 		t.Logf("the run took %d MB", most/1e6)

@@ -91,7 +91,7 @@ func TestNoInputIsSplicedIntoTheScript(t *testing.T) {
 
 func TestEveryOutputComesFromTheStep(t *testing.T) {
 	action := readActionManifest(t)
-	sameNames(t, "action.yml", slices.Collect(maps.Keys(action.Outputs)), []string{"outcome", "digest", "result-dir", "comment-url"})
+	sameNames(t, "action.yml", slices.Collect(maps.Keys(action.Outputs)), []string{"outcome", "digest", "result-dir", "comment-url", "findings", "severity"})
 	for name, output := range action.Outputs {
 		if want := "${{ steps." + action.Runs.Steps[0].ID + ".outputs." + name + " }}"; output.Value != want {
 			t.Errorf("the output %s is %q, want %q", name, output.Value, want)

@@ -90,7 +90,7 @@ func Publish(ctx context.Context, out Output, request plan.Request, dir string) 
 // command's own paths are to be held to.
 func LearnSecrets(ctx context.Context, out Output, request plan.Request) (*trust.Boundary, error) {
 	request.Mode = plan.Redact
-	ctx, rec := record.New(ctx, out.Log, out.Redactor)
+	_, rec := record.New(ctx, out.Log, out.Redactor) // its context would end before the boundary is used
 	defer rec.CleanUp()
 	f := plan.NewForge(rec, request)
 	defer f.Revoke(ctx)
