@@ -32,6 +32,9 @@ type Config struct {
 	// ReadOnly shows an overlay workspace read-only to this sandbox, which
 	// still sees what others write.
 	ReadOnly bool
+	// EmptyHome gives this sandbox a HOME of its own, without the caches, even if
+	// the workspace has one.
+	EmptyHome bool
 	// Scratch names directories, relative to the workspace, that are writable
 	// and thrown away with the sandbox. They must exist in the tree, and what
 	// the tree has in them stays read-only.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
 	"github.com/fumehood/fumehood/runner/internal/landlock"
@@ -62,7 +63,25 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 	if err = tier.Prepare(p, c.StateDir); c.OutboxSize == 0 {
 		p.Paths.Outbox = ""
 	}
+	if p.Overlay {
+		c.planVolumes(p)
+	}
 	return p, err
+}
+
+// planVolumes says what the sandbox gets of its workspace's overlays.
+func (c Config) planVolumes(p *wire.Plan) {
+	w := c.Workspace
+	p.Base, p.Unguarded, p.ChangesOnDisk = w.volumes[0].Base, w.config.Unguarded, w.onDisk
+	if c.EmptyHome {
+		return
+	}
+	for _, v := range w.volumes[1:] {
+		if !filepath.IsAbs(v.Target) {
+			v.Target = filepath.Join(p.Paths.Home, v.Target)
+		}
+		p.Shared = append(p.Shared, v.Target)
+	}
 }
 
 func wireRules(rules []Rule) (converted []wire.Rule) {

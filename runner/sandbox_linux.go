@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
-	"github.com/fumehood/fumehood/runner/internal/mount"
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
@@ -66,19 +65,14 @@ func New(ctx context.Context, config Config) (*Sandbox, error) {
 }
 
 func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
-	w := s.config.Workspace
 	var overlay []*os.File
-	switch {
-	case !p.Overlay:
-	case w.keeper.OwnUsers: // which init cannot join
-		borrowed, err := mount.Borrow(w.users, w.mounts, w.merged)
+	if p.Overlay {
+		files, borrowed, err := s.config.Workspace.lend(1 + len(p.Shared))
+		defer osutil.CloseAll(borrowed...)
 		if err != nil {
 			return err
 		}
-		defer borrowed.Close()
-		overlay = []*os.File{w.upper, borrowed}
-	default:
-		overlay = []*os.File{w.upper, w.merged, w.mounts}
+		overlay = files
 	}
 	ready, err := init.Call(wire.Message{Kind: wire.Build, Plan: p}, overlay...)
 	if err != nil {

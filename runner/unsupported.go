@@ -76,3 +76,12 @@ func (*Workspace) Changes() ([]Change, error) { return nil, errNeedsLinux }
 
 // Close discards the workspace's changes.
 func (*Workspace) Close() error { return nil }
+
+// Freeze closes an overlay, and returns what its sandboxes made.
+func (*Workspace) Freeze(Filter) (*Layer, error) { return nil, errNeedsLinux }
+
+// Close removes the layer.
+func (l *Layer) Close() error { return os.RemoveAll(l.dir) }
+
+// RemoveKept removes a directory that [WorkspaceConfig.Keep] named.
+func RemoveKept(dir string) error { return os.RemoveAll(dir) }

@@ -22,6 +22,22 @@ type WorkspaceConfig struct {
 	// StateDir is a private directory on disk. An ordinary user's overlay keeps
 	// its changes there before Linux 6.6. The default is [os.TempDir].
 	StateDir string
+	// Unguarded lets every file of Tree change in any way, with no [Violation].
+	Unguarded bool
+
+	// The next four need Overlay. With any of them HOME belongs to the workspace
+	// too, and its sandboxes share it.
+
+	// Base lies over Tree, HOME and the caches. Its files may change as new ones may.
+	Base *Layer
+	// Caches are host directories to show copy-on-write.
+	Caches []Cache
+	// OnDisk keeps the changes in StateDir, if its file system can hold an overlay.
+	OnDisk bool
+	// Keep is a private directory on disk in which the changes outlive Close. A
+	// later workspace with the same Keep goes on from them; two must not be open
+	// at once. Remove it with [RemoveKept].
+	Keep string
 
 	// Isolation is as in the Config of the overlay's sandboxes.
 	Isolation Isolation

@@ -18,6 +18,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
+	"github.com/fumehood/fumehood/runner/internal/mount"
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/tree"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -32,9 +33,12 @@ type Workspace struct {
 	// These are nil without an overlay.
 	keeper        *backend.Process
 	layers        *tree.Layers
-	merged, upper *os.File
-	mounts, users *os.File // the keeper's namespaces
-	state         string   // where the keeper may have put the upper layer
+	volumes       []wire.Volume
+	merged        []*os.File // of each volume
+	changes       *os.File   // the directory of their upper layers
+	mounts, users *os.File   // the keeper's namespaces
+	state         string     // where the keeper may have put the upper layers
+	onDisk        bool       // it has, or into Keep
 
 	mu   sync.Mutex
 	seen map[string]Violation
@@ -60,8 +64,15 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 		return nil, fmt.Errorf("a workspace cannot be shown at %q", config.Path)
 	}
 	w := &Workspace{config: config, seen: map[string]Violation{}}
-	w.links = sync.OnceValues(func() ([]string, error) { return tree.FindLinks(config.Tree, ".") })
+	w.links = sync.OnceValues(func() ([]string, error) {
+		if config.Unguarded {
+			return nil, nil
+		}
+		return tree.FindLinks(config.Tree, ".")
+	})
 	switch tier, unknown := config.Isolation.backend(); {
+	case !config.Overlay && config.hasHome():
+		err = errors.New("a workspace with Base, Caches, OnDisk or Keep must be an overlay")
 	case !config.Overlay:
 		w.root, err = os.OpenRoot(config.Tree)
 	case unknown != nil:
@@ -69,9 +80,7 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 	case !tier.Traits().Mounts:
 		err = config.Isolation.errNeedsMounts("an overlay")
 	default:
-		if w.state, err = filepath.Abs(filepath.Join(cmp.Or(config.StateDir, os.TempDir()), "overlay-"+rand.Text())); err == nil {
-			w.keeper, err = config.Isolation.start(ctx, wire.RoleKeeper, nil, w.mountOverlay)
-		}
+		err = w.openOverlay(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, osutil.RemoveTree(w.state))
@@ -79,14 +88,33 @@ func OpenWorkspace(ctx context.Context, config WorkspaceConfig) (*Workspace, err
 	return w, nil
 }
 
+func (w *Workspace) openOverlay(ctx context.Context) (err error) {
+	c := &w.config
+	if w.volumes, err = c.volumes(); err != nil {
+		return err
+	}
+	if c.Keep != "" {
+		if c.Keep, err = filepath.Abs(c.Keep); err != nil {
+			return err
+		}
+	}
+	if w.state, err = filepath.Abs(filepath.Join(cmp.Or(c.StateDir, os.TempDir()), "overlay-"+rand.Text())); err == nil {
+		w.keeper, err = c.Isolation.start(ctx, wire.RoleKeeper, nil, w.mountOverlay)
+	}
+	return err
+}
+
 func (w *Workspace) mountOverlay(keeper *backend.Process, _ Isolation) error {
-	ready, err := keeper.Call(wire.Message{Kind: wire.Build, Overlay: &wire.Overlay{Tree: w.config.Tree, Disk: w.config.Disk, Owner: keeper.Owner, State: w.state}})
+	c := w.config
+	ready, err := keeper.Call(wire.Message{Kind: wire.Build, Overlay: &wire.Overlay{
+		Volumes: w.volumes, Disk: c.Disk, Owner: keeper.Owner, State: w.state, OnDisk: c.OnDisk, Keep: c.Keep,
+	}})
 	if err != nil {
 		return err
 	}
 	files := ready.Files()
-	w.merged, w.upper, w.mounts, w.users = files[0], files[1], files[2], files[3]
-	if w.layers, err = tree.OpenLayers(w.config.Tree, w.merged, w.upper, w.config.Writable); err != nil {
+	w.mounts, w.users, w.changes, w.merged, w.onDisk = files[0], files[1], files[2], files[3:], ready.Yes
+	if w.layers, err = tree.OpenLayers(c.Tree, w.volumes[0].Base, w.merged[0], w.changes, c.Writable); err != nil {
 		return err
 	}
 	w.root = w.layers.Merged()
@@ -107,7 +135,7 @@ func (w *Workspace) WriteFile(name string, data []byte, mode fs.FileMode) error 
 	if err != nil {
 		return err
 	}
-	if v, forbidden := w.layers.CheckWrite(name, w.config.Path, links); forbidden {
+	if v, forbidden := w.layers.CheckWrite(name, w.config.Path, links); forbidden && !w.config.Unguarded {
 		return Violation(v)
 	}
 	for i, c := range name {
@@ -159,7 +187,7 @@ func (w *Workspace) Changes() ([]Change, error) {
 // violations lists the forbidden changes so far, sorted by path.
 func (w *Workspace) violations() (_ []Violation, err error) {
 	var found []wire.Violation
-	if w.keeper != nil {
+	if w.keeper != nil && !w.config.Unguarded {
 		found, err = w.layers.Violations()
 	}
 	w.mu.Lock()
@@ -184,12 +212,28 @@ func (w *Workspace) remember(v Violation) bool {
 	return !known
 }
 
-// Close discards the workspace's changes.
+// lend returns the descriptors from which init builds the first n volumes, and
+// those among them that are to be closed afterwards.
+func (w *Workspace) lend(n int) (files, borrowed []*os.File, err error) {
+	if !w.keeper.OwnUsers {
+		return slices.Concat([]*os.File{w.changes}, w.merged[:n], []*os.File{w.mounts}), nil, nil
+	}
+	for _, merged := range w.merged[:n] { // init cannot join the keeper's user namespace
+		m, err := mount.Borrow(w.users, w.mounts, merged)
+		if err != nil {
+			return nil, borrowed, err
+		}
+		borrowed = append(borrowed, m)
+	}
+	return append([]*os.File{w.changes}, borrowed...), borrowed, nil
+}
+
+// Close discards the workspace's changes, unless they are in Keep.
 func (w *Workspace) Close() error {
 	defer w.leaving.Wait()
 	if w.keeper != nil {
 		w.keeper.Close()
-		osutil.CloseAll(w.merged, w.upper, w.mounts, w.users)
+		osutil.CloseAll(append(w.merged, w.changes, w.mounts, w.users)...)
 		w.layers.Close()
 	}
 	return errors.Join(w.root.Close(), osutil.RemoveTree(w.state))

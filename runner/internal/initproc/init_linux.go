@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -152,17 +153,27 @@ func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver
 	return handOver, err
 }
 
-// openOverlay takes the upper layer, and either a mount of the overlay or the
-// merged view with the namespace to borrow one from.
+// openOverlay takes the directory of the upper layers, and either a mount of each
+// overlay or the merged views with the namespace to borrow them from.
 func (in *initProcess) openOverlay(site *backend.Site, files []*os.File) (_ *tree.Layers, err error) {
-	if site.Overlay = files[1]; len(files) > 2 {
+	changes, mounts := files[0], slices.Clone(files[1:2+len(in.Shared)])
+	if len(files) > 1+len(mounts) {
 		defer osutil.CloseAll(files[1:]...)
-		if site.Overlay, err = mount.Borrow(nil, files[2], files[1]); err != nil {
-			return nil, err
+		for i, merged := range mounts {
+			if mounts[i], err = mount.Borrow(nil, files[len(files)-1], merged); err != nil {
+				return nil, err
+			}
 		}
 	}
-	in.meter.Disks = append(in.meter.Disks, files[0])
-	return tree.OpenLayers(in.Tree, site.Overlay, files[0], in.Writable)
+	if site.Overlay, site.Mounts = mounts[0], mounts[1:]; in.ChangesOnDisk {
+		in.meter.Changes = changes
+	} else {
+		in.meter.Disks = append(in.meter.Disks, changes)
+	}
+	if in.Unguarded {
+		return nil, nil
+	}
+	return tree.OpenLayers(in.Tree, in.Base, site.Overlay, changes, in.Writable)
 }
 
 func (in *initProcess) openListenerAndOutbox() (files []*os.File, port int, err error) {

@@ -39,10 +39,12 @@ func Poll(done func() bool) {
 type Meter struct {
 	Plan   *wire.Plan
 	Cgroup *Cgroup
-	// Disks and Outbox are file systems in memory, or an overlay's upper layer.
-	// Without them, the plan's directories and IPC are the host's.
+	// Disks and Outbox are file systems in memory. Without them, the plan's
+	// directories and IPC are the host's.
 	Disks  []*os.File
 	Outbox *os.File
+	// Changes holds the upper layers of overlays that are not in memory.
+	Changes *os.File
 }
 
 // Watch returns the first limit to run out among the processes that pids lists.
@@ -73,11 +75,11 @@ func (m *Meter) Read(pids []int, unlock bool) (wire.Limit, error) {
 	var disk, outbox, memory int64
 	var onDisk []string
 	for _, f := range m.Disks {
-		if used, ok := r.tmpfs(f); ok {
-			disk, memory = disk+used, memory+used
-		} else if p.Limits.Disk > 0 {
-			disk, onDisk = disk+r.directory(int(f.Fd()), ".", 0), []string{p.Paths.Workspace}
-		}
+		used, _ := r.tmpfs(f)
+		disk, memory = disk+used, memory+used
+	}
+	if m.Changes != nil && p.Limits.Disk > 0 {
+		disk, onDisk = disk+r.directory(int(m.Changes.Fd()), ".", 0), append([]string{p.Paths.Workspace}, p.Shared...)
 	}
 	if m.Outbox != nil {
 		outbox, _ = r.tmpfs(m.Outbox)

@@ -48,11 +48,11 @@ func FindLinks(tree, dir string) (links []string, err error) {
 
 // newAliases follows the links as they are in the unchanged tree. Once one has
 // left the workspace, outside reads the further ones.
-func newAliases(workspace string, tree *os.Root, links, writable []string, outside func(string) (string, error)) *aliases {
+func newAliases(workspace string, inside func(string) (string, error), links, writable []string, outside func(string) (string, error)) *aliases {
 	a := &aliases{workspace: workspace, writable: writable, leadingTo: map[string][]string{}, dangling: map[string]danglingLink{}}
 	readlink := func(file string) (string, error) {
 		if name, ok := a.nameOf(file); ok {
-			return tree.Readlink(name)
+			return inside(name)
 		}
 		return outside(file)
 	}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -24,10 +25,18 @@ func NewGuard(p *wire.Plan, l *Layers) (*Guard, error) {
 		return nil, err
 	}
 	defer tree.Close()
+	inside := tree.Readlink
 	if l != nil {
-		tree = l.lower
+		inside = l.readlink
 	}
-	g := &Guard{newAliases(p.Paths.Workspace, tree, p.Links, p.Writable, os.Readlink), l}
+	// What an earlier sandbox left in a shared HOME or a cache can still change.
+	outside := func(file string) (string, error) {
+		if osutil.WithinAny(file, p.Shared) && !slices.Contains(p.Shared, file) {
+			return "", fs.ErrNotExist
+		}
+		return os.Readlink(file)
+	}
+	g := &Guard{newAliases(p.Paths.Workspace, inside, p.Links, p.Writable, outside), l}
 	g.keepFillable(p.Changeable())
 	return g, nil
 }
@@ -55,11 +64,22 @@ func (g *Guard) Check(file string) (wire.Violation, bool) {
 				return v, true
 			}
 		}
+		if v, ok := g.changedWithBase(name); ok {
+			return v, true
+		}
 		if v, ok := g.filled(name); ok {
 			return v, true
 		}
 	}
 	return wire.Violation{}, false
+}
+
+// changedWithBase finds a link that changes with a file of the frozen layer.
+func (g *Guard) changedWithBase(name string) (wire.Violation, bool) {
+	if len(g.leadingTo[name]) == 0 || !g.layers.changedInBase(name) {
+		return wire.Violation{}, false
+	}
+	return g.changedWith(name, false)
 }
 
 // Watch returns when a dangling link gets a target, or at once if none can.
@@ -76,6 +96,11 @@ func (g *Guard) ChangedLinks() ([]wire.Violation, error) {
 	found := g.allFilled()
 	if g.layers == nil || len(g.leadingTo) == 0 {
 		return found, nil
+	}
+	for name := range g.leadingTo {
+		if v, ok := g.changedWithBase(name); ok {
+			found = append(found, v)
+		}
 	}
 	changes, err := g.layers.Changes(false)
 	for _, change := range changes {

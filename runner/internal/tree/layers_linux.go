@@ -28,18 +28,20 @@ const added, modified, deleted = "added", "modified", "deleted"
 // above it, and nothing that a command does removes that.
 type Layers struct {
 	lower, upper, merged *os.Root
+	base                 *os.Root // a frozen layer of new files between the two, or nil
 	writable             []string
 }
 
 // OpenLayers opens the overlay of tree, in which the writable globs may change.
-func OpenLayers(tree string, mergedDir, upperDir *os.File, writable []string) (*Layers, error) {
-	lower, err := os.OpenRoot(tree)
-	if err != nil {
-		return nil, err
+// Its upper layer is in changes, and base may be empty.
+func OpenLayers(tree, base string, merged, changes *os.File, writable []string) (l *Layers, err error) {
+	l = &Layers{writable: writable}
+	for dir, root := range map[string]**os.Root{tree: &l.lower, base: &l.base, osutil.Path(merged): &l.merged, osutil.Path(changes) + "/" + wire.WorkspaceVolume: &l.upper} {
+		if dir != "" && err == nil {
+			*root, err = os.OpenRoot(dir)
+		}
 	}
-	upper, upperErr := osutil.Root(upperDir)
-	merged, mergedErr := osutil.Root(mergedDir)
-	return &Layers{lower, upper, merged, writable}, errors.Join(upperErr, mergedErr)
+	return l, err
 }
 
 // Merged returns the overlay as sandboxes see it.
@@ -49,6 +51,35 @@ func (l *Layers) Merged() *os.Root { return l.merged }
 func (l *Layers) Close() {
 	l.lower.Close()
 	l.upper.Close()
+	if l.base != nil {
+		l.base.Close()
+	}
+}
+
+// readlink reads a link as it was before any command ran.
+func (l *Layers) readlink(name string) (string, error) {
+	target, err := l.lower.Readlink(name)
+	if l.base != nil && errors.Is(err, fs.ErrNotExist) {
+		return l.base.Readlink(name)
+	}
+	return target, err
+}
+
+func (l *Layers) inBase(name string) bool {
+	if l.base == nil {
+		return false
+	}
+	_, err := l.base.Lstat(name)
+	return err == nil
+}
+
+// changedInBase reports whether a file of the frozen layer, or the way there, was touched.
+func (l *Layers) changedInBase(name string) bool {
+	if l == nil || l.base == nil {
+		return false
+	}
+	_, changed := (&Layers{lower: l.base, upper: l.upper}).changeAt(name)
+	return changed
 }
 
 // CheckWrite refuses a write that would change the tree's file name, or one of
@@ -59,7 +90,7 @@ func (l *Layers) CheckWrite(name, workspace string, links []string) (wire.Violat
 		return wire.Violation{Path: name}, true
 	}
 	noLink := func(string) (string, error) { return "", unix.EINVAL }
-	return newAliases(workspace, l.lower, links, l.writable, noLink).changedWith(name, absent != nil)
+	return newAliases(workspace, l.readlink, links, l.writable, noLink).changedWith(name, absent != nil && !l.inBase(name))
 }
 
 // Violations lists the forbidden changes to the tree's files.
@@ -165,11 +196,20 @@ func (c *comparison) directory(dir string) error {
 		}
 	}
 	for name, now := range after {
-		if _, existed := before[name]; !existed && c.withAdded {
+		if _, existed := before[name]; !existed && c.withAdded && c.isTouched(name) {
 			err = errors.Join(err, c.add(added, name, now))
 		}
 	}
 	return err
+}
+
+// isTouched tells a new file from one that the frozen layer brought.
+func (c *comparison) isTouched(name string) bool {
+	if c.base == nil {
+		return true
+	}
+	_, err := c.upper.Lstat(name)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // add records the change of a file, or of all those in a directory.
@@ -181,7 +221,9 @@ func (c *comparison) add(kind string, name string, mode fs.FileMode) error {
 	if mode.IsDir() {
 		entries, err := list(root, name)
 		for name, mode := range entries {
-			err = errors.Join(err, c.add(kind, name, mode))
+			if kind != added || c.isTouched(name) {
+				err = errors.Join(err, c.add(kind, name, mode))
+			}
 		}
 		return err
 	}

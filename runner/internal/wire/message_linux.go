@@ -77,6 +77,11 @@ type Plan struct {
 	Writable []string
 	Scratch  []string
 
+	Base          string   // the frozen layer over Tree, if any
+	Shared        []string // where HOME and the caches go, if they come as mounts too
+	Unguarded     bool
+	ChangesOnDisk bool // the upper layers are on a file system of the host's
+
 	// These are the tier's to set.
 	State string   // a directory of the host that is removed with the sandbox
 	Temp  []string // more directories like Paths.Temp
@@ -88,11 +93,14 @@ type Plan struct {
 	Allow, Deny, Ask    []Rule
 }
 
-// Private lists the directories that the command may write and that end with it.
+// Private lists the directories that the command may write, apart from an overlay workspace.
 func (p *Plan) Private() []string {
 	dirs := append([]string{p.Paths.Home, p.Paths.Temp}, p.Temp...)
 	if p.OutboxSize > 0 {
 		dirs = append(dirs, p.Paths.Outbox)
+	}
+	if len(p.Shared) > 0 {
+		dirs = append(dirs, p.Shared[1:]...)
 	}
 	for _, dir := range p.Scratch {
 		dirs = append(dirs, p.Paths.Workspace+"/"+dir)
@@ -134,13 +142,31 @@ type Limits struct {
 	Disk, Output int64
 }
 
-// Overlay is what the keeper needs to mount one.
+// Overlay is what the keeper needs to mount those of a workspace. Its Ready says
+// Yes if the upper layers are in State or Keep.
 type Overlay struct {
-	Tree  string
-	Disk  int64
-	Owner Owner
-	State string // a directory to make, if the upper layer cannot be in memory
+	Volumes []Volume
+	Disk    int64
+	Owner   Owner
+	State   string // a directory to make, if something is not to be in memory
+	OnDisk  bool
+	Keep    string
 }
+
+// A Volume is one overlay of a workspace.
+type Volume struct {
+	Name         string   // of its upper layer in ChangesDir
+	Source, Base string   // its lower layers, either of which may be empty
+	Target       string   // absolute, or relative to HOME
+	Points       []string // where others are mounted in it
+}
+
+// The directory that holds the upper layers, and the names of two of them.
+const (
+	ChangesDir      = "changes"
+	WorkspaceVolume = "workspace"
+	HomeVolume      = "home"
+)
 
 // Confinement is what the stage does to itself.
 type Confinement struct {

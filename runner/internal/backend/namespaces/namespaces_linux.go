@@ -106,7 +106,7 @@ func (Backend) Build(site *backend.Site) (built backend.Built, err error) {
 	if !site.ReadOnly {
 		policy.Write = append(policy.Write, site.Paths.Workspace)
 	}
-	root, err := buildRoot(site.Plan, site.Overlay)
+	root, err := buildRoot(site.Plan, site.Overlay, site.Mounts)
 	if err != nil {
 		return built, err
 	}

@@ -31,7 +31,7 @@ type rootBuilder struct {
 }
 
 // buildRoot prepares the root. The overlay is nil for a read-only tree.
-func buildRoot(p *wire.Plan, overlay *os.File) (*rootBuilder, error) {
+func buildRoot(p *wire.Plan, overlay *os.File, shared []*os.File) (*rootBuilder, error) {
 	root, err := mount.TakeNamespace(func() (*os.File, error) { return mount.New("tmpfs", mount.Plain, "mode=0755") })
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func buildRoot(p *wire.Plan, overlay *os.File) (*rootBuilder, error) {
 	b.addProc()
 	b.addDev()
 	b.addEtc()
-	b.addView(overlay)
+	b.addView(overlay, shared)
 	b.step("detaching the disk", func() error {
 		return errors.Join(unix.Unmount(osutil.Path(b.disk), unix.MNT_DETACH), unix.Unlinkat(int(root.Fd()), ".disk", unix.AT_REMOVEDIR))
 	})
@@ -124,7 +124,9 @@ func (b *rootBuilder) addWritable() {
 	for _, dir := range append([]string{b.Paths.Temp}, b.Temp...) {
 		b.addPrivate(dir, 0o1777)
 	}
-	b.addPrivate(b.Paths.Home, 0o700)
+	if len(b.Shared) == 0 {
+		b.addPrivate(b.Paths.Home, 0o700)
+	}
 	if b.OutboxSize > 0 {
 		b.outbox = b.add(b.Paths.Outbox, func() (*os.File, error) { return mount.Tmpfs(b.OutboxSize, b.Owner) })
 	}
@@ -170,7 +172,7 @@ func (b *rootBuilder) addEtc() {
 }
 
 // addView attaches the host's paths and the workspace, outer ones first.
-func (b *rootBuilder) addView(overlay *os.File) {
+func (b *rootBuilder) addView(overlay *os.File, shared []*os.File) {
 	type entry struct {
 		target string
 		add    func()
@@ -186,6 +188,12 @@ func (b *rootBuilder) addView(overlay *os.File) {
 		}
 	}
 	entries = append(entries, entry{b.Paths.Workspace, func() { b.addWorkspace(overlay) }})
+	for i, target := range b.Shared {
+		if target != b.Paths.Home {
+			shown = append(shown, target)
+		}
+		entries = append(entries, entry{target, func() { b.addRestricted(target, mount.Plain, func() (*os.File, error) { return shared[i], nil }) }})
+	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.target, b.target) })
 	for _, e := range entries {
 		e.add()

@@ -1,0 +1,107 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fumehood/fumehood/runner/internal/mount"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
+	"github.com/fumehood/fumehood/runner/internal/tree"
+	"github.com/fumehood/fumehood/runner/internal/wire"
+)
+
+// lowerLayers returns short names for a volume's lower layers, the topmost first.
+func (k *keeper) lowerLayers(v wire.Volume) (names []string, err error) {
+	if v.Base != "" {
+		names = append(names, v.Name+".base")
+		if err := os.Symlink(v.Base, names[0]); err != nil {
+			return nil, err
+		}
+	}
+	bottom := v.Name + ".source"
+	if v.Source == "" {
+		return append(names, bottom), os.Mkdir(bottom, 0o755)
+	}
+	return append(names, bottom), k.showAsOwn(v.Source, bottom)
+}
+
+// showAsOwn makes name show a host directory as the command's own, since an overlay
+// lets only the owner change it. The host's files keep theirs: a mount maps the
+// ids or, where the kernel will not do that, the directory is copied.
+func (k *keeper) showAsOwn(dir, name string) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(dir, &stat); err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	if !k.Owner.Switch || int(stat.Uid) == k.Owner.UID {
+		return os.Symlink(dir, name)
+	}
+	if mapped, err := k.mapIDs(dir, int(stat.Uid), int(stat.Gid)); err == nil {
+		defer mapped.Close()
+		return mount.Attach(k.memory, "/"+name, mapped)
+	}
+	copied := k.State + "/" + name
+	err := k.mkdir(k.State, 0o700)
+	if err == nil {
+		err = errors.Join(tree.Copy(dir, copied, k.Owner, 0), os.Symlink(copied, name))
+	}
+	if err != nil {
+		return fmt.Errorf("copying %s for its overlay: %w", dir, err)
+	}
+	return nil
+}
+
+// mapIDs returns a read-only mount of dir in which the files of uid and gid are the command's.
+func (k *keeper) mapIDs(dir string, uid, gid int) (*os.File, error) {
+	if !overlaysMappedMounts() {
+		return nil, errors.ErrUnsupported
+	}
+	users, err := newUserNamespace(syscall.SysProcIDMap{ContainerID: uid, HostID: k.Owner.UID, Size: 1}, syscall.SysProcIDMap{ContainerID: gid, HostID: k.Owner.GID, Size: 1})
+	if err != nil {
+		return nil, err
+	}
+	defer users.Close()
+	mapped, err := osutil.File(unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC))
+	if err != nil {
+		return nil, err
+	}
+	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP | mount.ReadOnly, Userns_fd: uint64(users.Fd())}
+	if err := unix.MountSetattr(int(mapped.Fd()), "", unix.AT_EMPTY_PATH, &attributes); err != nil {
+		mapped.Close()
+		return nil, err
+	}
+	return mapped, nil
+}
+
+// overlaysMappedMounts is true from Linux 5.19. Kernels just before it make such a
+// mount, and then refuse it as a layer.
+func overlaysMappedMounts() bool {
+	var name unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&name)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return major > 5 || major == 5 && minor >= 19
+}
+
+// newUserNamespace needs a process to make one. That is held before its first
+// instruction, and killed.
+func newUserNamespace(uids, gids syscall.SysProcIDMap) (*os.File, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	holder := &exec.Cmd{Path: "/proc/self/exe", Dir: "/", Env: []string{}, SysProcAttr: &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWUSER, UidMappings: []syscall.SysProcIDMap{uids}, GidMappings: []syscall.SysProcIDMap{gids}, Ptrace: true, Pdeathsig: unix.SIGKILL,
+	}}
+	if err := holder.Start(); err != nil {
+		return nil, err
+	}
+	users, err := os.Open(fmt.Sprint("/proc/", holder.Process.Pid, "/ns/user"))
+	_ = holder.Process.Kill()
+	_ = holder.Wait()
+	return users, err
+}
