@@ -72,7 +72,7 @@ inputs:
   read:
     description: "More host paths to show read-only. One a line. Default: the system directories and the tools on PATH."
   env:
-    description: "Variables to pass in. One a line. Default: a short harmless list."
+    description: "Variables to pass in; * in a name is a wildcard. One a line. Default: a short harmless list."
   allow-listen:
     description: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach. Default: false."
   secret-env:
@@ -129,6 +129,8 @@ inputs:
     description: "Post the review, and then exit with 122 if a finding is at least this severe, there is no review or, with unread, a changed file was not shown to a model. One a line. Values: critical, high, medium, low, unread."
   on-failure:
     description: "What becomes of a review that a failed command left. Values: withhold, publish. Default: withhold."
+  keep:
+    description: "New files that a wrapped step brings out into the checkout, redacted. One a line."
   export-env:
     description: "Variables that a wrapped step may set for later steps through GITHUB_ENV. One a line."
   export-path:
@@ -224,5 +226,6 @@ runs:
         INPUT_ALLOW_LINK: ${{ inputs.allow-link }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ON_FAILURE: ${{ inputs.on-failure }}
+        INPUT_KEEP: ${{ inputs.keep }}
         INPUT_EXPORT_ENV: ${{ inputs.export-env }}
         INPUT_EXPORT_PATH: ${{ inputs.export-path }}

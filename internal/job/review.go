@@ -88,6 +88,9 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 	if err != nil {
 		return d, err
 	}
+	if err := c.keep(ctx, p, s, left.Workspace); err != nil {
+		return d, err
+	}
 	d.Post = publish.Post{
 		Review: review, Statements: s.Statements,
 		Digest: s.Tree.Digest.String(), Isolation: left.Protection, Writable: p.Policy.Workspace == policy.WorkspaceOverlay,

@@ -68,6 +68,10 @@ func (c *collector) walk(dir string) {
 
 func (c *collector) collect(source string) error {
 	_, beneath, _ := strings.Cut(source, "/")
+	return c.collectAs(source, beneath)
+}
+
+func (c *collector) collectAs(source, beneath string) error {
 	name, nameErr := c.safeName(beneath)
 	data, err := readFile(c.root, source, min(maxArtifactBytes, c.room))
 	if errors.Is(err, textfile.ErrTooLarge) {

@@ -171,7 +171,8 @@ func coversScope(granted, item string) bool {
 
 func coversVariable(granted, item string) bool {
 	name, _, _ := strings.Cut(item, "=")
-	return granted == item || granted == name
+	// A * of the item's is matched only by one of the ceiling's.
+	return granted == item || !strings.Contains(granted, "=") && doublestar.MatchUnvalidated(granted, name)
 }
 
 // coversExec lets a bare program cover every rule for that program.

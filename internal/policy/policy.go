@@ -54,6 +54,7 @@ type Policy struct {
 	Isolation, Workspace             string
 	Include, Writable, Scratch, Read []string
 	Env                              []Variable
+	EnvGlobs                         []string // the items of env that hold a *
 	AllowListen                      bool
 	UnsafeWithoutLandlock            bool
 
@@ -79,7 +80,7 @@ type Policy struct {
 	OnFailure           string
 	AllowLinks          []string
 
-	ExportEnv, ExportPath []string
+	ExportEnv, ExportPath, Keep []string
 
 	asked, ceiling Layer
 }
@@ -217,6 +218,7 @@ func (p *Policy) checkCombinations() error {
 		{p.Agent == "" && p.Model != "", "model", "this is for an agent preset; set agent, or name the model to your own command"},
 		{p.Agent == "" && len(p.AgentArgs) > 0, "agent-arg", "this is for an agent preset; set agent"},
 		{!overlay && len(p.Writable) > 0, "writable", "files can change only in an overlay; set workspace to overlay"},
+		{!overlay && len(p.Keep) > 0, "keep", "files can be made only in an overlay; set workspace to overlay"},
 		{p.Asked("allow-exec") && len(p.AllowExec) == 0, "allow-exec", "an empty list would let nothing start; name the programs, or leave the setting out"},
 	}
 	for _, f := range faults {

@@ -85,8 +85,8 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: many(treePath, func(p *Policy) *[]string { return &p.Scratch })},
 		{Name: "read", Arg: "PATH", Help: "More host paths to show read-only", Default: "the system directories and the tools on PATH", List: true, Path: true, bound: within(coversHostPath),
 			assign: many(text, func(p *Policy) *[]string { return &p.Read })},
-		{Name: "env", Arg: "NAME[=VALUE]", Help: "Variables to pass in", Default: "a short harmless list", List: true, bound: within(coversVariable),
-			assign: many(variable, func(p *Policy) *[]Variable { return &p.Env })},
+		{Name: "env", Arg: "NAME[=VALUE]", Help: "Variables to pass in; * in a name is a wildcard", Default: "a short harmless list", List: true, bound: within(coversVariable),
+			assign: assignEnv},
 		{Name: "allow-listen", Help: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach", Default: "false", bound: ranked("false", "true"),
 			assign: one(boolean, func(p *Policy) *bool { return &p.AllowListen })},
 
@@ -149,6 +149,8 @@ var settings = sync.OnceValue(func() []Setting {
 		choice(Setting{Name: "on-failure", Help: "What becomes of a review that a failed command left", Default: OnFailureWithhold},
 			func(p *Policy) *string { return &p.OnFailure }, OnFailureWithhold, OnFailurePublish),
 
+		{Name: "keep", Arg: "GLOB", Help: "New files that a wrapped step brings out into the checkout, redacted", List: true, bound: within(coversGlob),
+			assign: many(treeGlob, func(p *Policy) *[]string { return &p.Keep })},
 		{Name: "export-env", Arg: "NAME", Help: "Variables that a wrapped step may set for later steps through GITHUB_ENV", List: true, words: true, bound: within(sameText),
 			assign: many(variableName, func(p *Policy) *[]string { return &p.ExportEnv })},
 		{Name: "export-path", Arg: "DIR", Help: "Directories that a wrapped step may add to PATH for later steps through GITHUB_PATH", List: true, Path: true, bound: within(coversHostPath),

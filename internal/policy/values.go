@@ -94,6 +94,16 @@ func variable(item string) (Variable, error) {
 	return Variable{Name: name, Value: value, HasValue: hasValue}, err
 }
 
+// assignEnv takes NAME, NAME=VALUE, or a glob of names.
+func assignEnv(p *Policy, item string) error {
+	if strings.Contains(item, "*") && !strings.Contains(item, "=") {
+		p.EnvGlobs = append(p.EnvGlobs, item)
+		_, err := variableName(strings.ReplaceAll(item, "*", "_"))
+		return err
+	}
+	return many(variable, func(p *Policy) *[]Variable { return &p.Env })(p, item)
+}
+
 func credential(item string) (Variable, error) {
 	v, err := variable(item)
 	if err != nil {

@@ -42,6 +42,9 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 	if s.plan.Mode == plan.Step {
 		pass(harmlessInSteps...)
 	}
+	for _, glob := range s.plan.Policy.EnvGlobs {
+		pass(s.globbed(glob)...)
+	}
 	for _, v := range s.plan.Policy.Env {
 		if err := s.plan.Secrets.RefuseName(v.Name); err != nil && !v.HasValue {
 			return nil, err

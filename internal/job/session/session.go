@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/agents"
@@ -33,6 +34,7 @@ type session struct {
 // Left is what a session leaves. Nothing in Outbox has been checked.
 type Left struct {
 	Outbox    outbox.Source
+	Workspace *os.Root // as the command left it
 	Isolation runner.Isolation
 	// Protection is the tier as the report and the comment name it.
 	Protection string
@@ -88,6 +90,7 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 			return nil, err
 		}
 	}
+	left.Workspace = box.model.Workspace.Root()
 	left.Outbox = outbox.Source{Outbox: box.Outbox(), Drafts: drafts(b), Workspace: box.Paths().Workspace}
 	left.Outbox.Submitted, left.Outbox.Answer, left.NoAnswer = answer(typed, transcript)
 	left.Outbox.Patch, err = s.patch(box.model.Workspace)
