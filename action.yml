@@ -125,8 +125,10 @@ inputs:
     description: "Tells this step's sticky comment from those of other steps. Default: the workflow, job and step."
   allow-link:
     description: "Hosts whose links stay live in a review. One a line. Default: this repository alone."
+  prove:
+    description: "Run the tests that findings bring, without their fix and with it, and mark those that are reproduced. Default: false."
   fail-on:
-    description: "Post the review, and then exit with 122 if a finding is at least this severe, there is no review or, with unread, a changed file was not shown to a model. One a line. Values: critical, high, medium, low, unread."
+    description: "Post the review, and then exit with 122 if a finding is at least this severe, there is no review, a changed file was not shown to a model (unread) or a finding was reproduced. One a line. Values: critical, high, medium, low, unread, reproduced."
   on-failure:
     description: "What becomes of a review that a failed command left. Values: withhold, publish. Default: withhold."
   keep:
@@ -224,6 +226,7 @@ runs:
         INPUT_SKIP: ${{ inputs.skip }}
         INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
         INPUT_ALLOW_LINK: ${{ inputs.allow-link }}
+        INPUT_PROVE: ${{ inputs.prove }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_ON_FAILURE: ${{ inputs.on-failure }}
         INPUT_KEEP: ${{ inputs.keep }}

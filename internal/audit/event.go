@@ -28,13 +28,14 @@ const (
 	Tool      Kind = "tool"      // the tool's name
 	Approval  Kind = "approval"  // the program or tool that waited
 	Redaction Kind = "redaction" // the rule, or the secret's name
+	Proved    Kind = "proof"     // the finding's place
 	Publish   Kind = "publish"   // the comment's address
 	End       Kind = "end"       // the outcome
 )
 
 // Kinds lists every Kind.
 func Kinds() []Kind {
-	return []Kind{Start, Snapshot, Exec, Exit, Syscall, Network, Change, Request, Tool, Approval, Redaction, Publish, End}
+	return []Kind{Start, Snapshot, Exec, Exit, Syscall, Network, Change, Request, Tool, Approval, Redaction, Proved, Publish, End}
 }
 
 // AlertKind names something that an honest reviewer has no reason to do.

@@ -56,6 +56,9 @@ type report[S any] struct {
 	Models   []S          `json:"models,omitempty"`
 	Coverage *Coverage[S] `json:"coverage,omitempty"`
 
+	Proofs        []Proof[S] `json:"proofs,omitzero"` // nil unless proofs were asked for
+	EarlierProofs []Proof[S] `json:"earlier_proofs,omitempty"`
+
 	Usage        Usage `json:"usage"`
 	RefusedHosts []S   `json:"refused_hosts,omitempty"`
 	Notes        []S   `json:"notes,omitempty"`

@@ -26,7 +26,7 @@ type tally struct {
 }
 
 func tallyOf(v publish.Verdict) *tally {
-	return &tally{findings: v.Count, evidence: review.Evidence{Worst: v.Worst, Unread: v.Unread}}
+	return &tally{findings: v.Count, evidence: review.Evidence{Worst: v.Worst, Unread: v.Unread, Reproduced: v.Reproduced}}
 }
 
 // deliver posts or shows the draft, and sums it up for the gate. Posting reads

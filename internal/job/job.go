@@ -57,7 +57,7 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}
-	draft, err := checkOutbox(ctx, rec, p, task, subject, left)
+	draft, err := checkOutbox(ctx, rec, p, task, subject, left, memory)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}

@@ -44,7 +44,7 @@ func newChecker(rec *record.Record, p *plan.Plan, isolation runner.Isolation) (c
 	_, withMasks := rec.Masks()
 	return checker{rec: rec, Checker: outbox.Checker{
 		Redactor: rec.Redactor, Parser: parser, OnSecret: outbox.OnSecret(p.Policy.OnSecret), RepositoryURL: p.Forge.Runner.RepositoryURL(), LinkHosts: p.Policy.AllowLinks,
-		Gated: p.Policy.FailOn.IsSet(), WithMasks: withMasks,
+		Gated: p.Policy.FailOn.IsSet(), WithMasks: withMasks, Proofs: p.Policy.Prove,
 	}}, nil
 }
 
@@ -70,7 +70,7 @@ func (c checker) recorded(review *outbox.Review, err error) (*outbox.Review, err
 
 // checkOutbox turns all that the agent left into a draft, and keeps its review
 // in the result directory even if the command failed.
-func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, s *subject.Subject, left *session.Left) (d draft, err error) {
+func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, s *subject.Subject, left *session.Left, memory *publish.Memory) (d draft, err error) {
 	c, err := newChecker(rec, p, left.Isolation)
 	if err != nil {
 		return d, err
@@ -96,6 +96,12 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 		Digest: s.Tree.Digest.String(), Isolation: left.Protection, Writable: p.Policy.Workspace == policy.WorkspaceOverlay,
 		Agent: p.Policy.Agent, Models: left.Models, Usage: audit.Usage(left.Usage),
 	}
+	proving := left.Prover != nil && review.Lost() == nil && (left.Failure == nil || p.Policy.OnFailure == policy.OnFailurePublish && rec.Cancelled(0) == nil)
+	if proving {
+		if err := runProofs(ctx, c, left.Prover, review); err != nil {
+			return d, err
+		}
+	}
 	if s.Pull != nil { // findings that were made on a merge commit move to the head's lines
 		d.Commit = s.Pull.Head.SHA
 		review.MapLines(func(path string, line int) (int, bool) {
@@ -103,7 +109,12 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 			return headLine, ok && err == nil // a finding on the whole file beats one on the wrong line
 		})
 	}
-	d.Findings = review.Findings()
+	if d.Findings = review.Findings(); proving {
+		reportProofs(rec, d.Findings)
+		if d.Again, err = runEarlierTests(ctx, rec, left.Prover, memory.TestsBefore(d.Commit)); err != nil {
+			return d, err
+		}
+	}
 	d = d.withCoverage(left.Coverage)
 	if err := stopped(ctx, nil); err != nil {
 		return d, err

@@ -62,8 +62,15 @@ func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *for
 	} else if saved.Outcome == audit.NoReview && !review.Empty() {
 		return d, errors.New("the result holds a review that its run did not leave; fetch the result directory again")
 	}
+	if saved.Proofs != nil {
+		if d.Again, err = restoreProofs(ctx, dir, saved, review); err != nil {
+			return d, err
+		}
+		d.Statements = append(d.Statements, ranElsewhere)
+	}
 	d.Post = publish.Post{
 		Review: review, Findings: findingsThatFit(review), // only those that the person who approved it could read
+		Again: d.Again, Statements: d.Statements,
 		Digest: saved.Digest, Commit: saved.Head, Isolation: saved.Isolation, Writable: saved.Workspace == policy.WorkspaceOverlay,
 		Agent: saved.Agent, Models: saved.Models, Usage: saved.Usage, Partial: d.Partial,
 	}

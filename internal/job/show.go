@@ -36,7 +36,7 @@ func findingsThatFit(review *outbox.Review) []outbox.Finding {
 	const heading = 100
 	findings, size := review.Findings(), len(review.Text().String())
 	for i, f := range findings {
-		if size += heading + len(outbox.CodeInCell(f.Place())) + len(f.Body.String()); size > maxShownReview {
+		if size += heading + len(outbox.CodeInCell(f.Place())) + len(f.Body.String()) + len(f.Evidence(maxShownReview)); size > maxShownReview {
 			return findings[:i]
 		}
 	}

@@ -35,6 +35,7 @@ type Finding struct {
 	Body      redact.Text     `json:"body"`
 	Severity  review.Severity `json:"severity"`
 	ID        string          `json:"id,omitempty"` // of the earlier finding that this is about; letters, digits, "_", "." and "-"
+	Proof     *Proof          `json:"-"`            // nil without one
 }
 
 // Place returns the finding's place as in "main.go:10-12".
@@ -117,7 +118,7 @@ func (in *inspection) findings(entries []review.Entry, workspace string) []Findi
 
 func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, problem string) {
 	const where = "a finding"
-	if draft.Suggestion != "" {
+	if draft = in.withTestedFix(draft); draft.Suggestion != "" {
 		draft.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
 	}
 	f.Body, f.Severity, f.ID = in.markdown(where, in.masked(where, draft.Body)), draft.Severity, in.id(draft.ID)
@@ -149,6 +150,7 @@ func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, 
 	case f.Side != Left && f.Side != Right:
 		return f, "its side is neither LEFT nor RIGHT"
 	}
+	f.Proof = in.proof(draft, f)
 	return f, ""
 }
 

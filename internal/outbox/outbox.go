@@ -48,6 +48,7 @@ type Checker struct {
 	RepositoryURL string   // links into it stay live
 	LinkHosts     []string // and those to these hosts
 	Gated         bool     // an empty list of findings is a review, since a gate needs one
+	Proofs        bool     // the findings' proofs are read, for [Review.Prove]
 }
 
 // Source is all that an agent said.

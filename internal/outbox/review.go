@@ -17,6 +17,7 @@ type Review struct {
 	findings   []Finding
 	fixed      []string
 	fromLinter bool
+	proving    bool // the findings' proofs were run
 	artifacts  []artifact
 	patch      redact.Text
 	masks      []Mask
@@ -54,7 +55,8 @@ func (r *Review) Lost() error { return r.lost }
 // Text returns the review's text, without the findings.
 func (r *Review) Text() redact.Text { return r.text }
 
-// Findings returns the findings, the most severe first and then in the agent's order.
+// Findings returns the findings: the reproduced ones first, then the most severe,
+// and then in the agent's order.
 func (r *Review) Findings() []Finding { return slices.Clone(r.findings) }
 
 // Masks returns what was masked.
@@ -70,9 +72,32 @@ func (r *Review) Markdown(ctx context.Context, limit int) (redact.Text, error) {
 	return r.MarkdownWith(ctx, r.findings, limit)
 }
 
-// MarkdownWith is Markdown with only the given findings. It checks the document
-// again, since joining and cutting make a new text.
+// MarkdownWith is Markdown with only the given findings.
 func (r *Review) MarkdownWith(ctx context.Context, findings []Finding, limit int) (redact.Text, error) {
+	var reproduced []Shown
+	for _, f := range findings {
+		if f.Reproduced() {
+			reproduced = append(reproduced, Shown{Finding: f})
+		}
+	}
+	return r.Compose(ctx, reproduced, slices.DeleteFunc(slices.Clone(findings), Finding.Reproduced), limit)
+}
+
+// Compose returns the reproduced findings, the text and the other findings, in
+// at most limit bytes. The first stand where the agent cannot write.
+func (r *Review) Compose(ctx context.Context, reproduced []Shown, others []Finding, limit int) (redact.Text, error) {
+	opening, err := r.opening(ctx, reproduced, limit*3/4)
+	if err != nil {
+		return redact.Text{}, err
+	} else if opening == "" {
+		return r.agentsWords(ctx, others, limit)
+	}
+	text, err := r.agentsWords(ctx, others, limit-len(opening)-len("\n\n"))
+	return r.checker.Redactor.Sprintf("%s", strings.TrimSpace(opening+"\n\n"+text.String())), err
+}
+
+// agentsWords checks the document again, since joining and cutting make a new text.
+func (r *Review) agentsWords(ctx context.Context, findings []Finding, limit int) (redact.Text, error) {
 	var joined strings.Builder
 	joined.WriteString(r.text.String())
 	for i, f := range findings {
@@ -83,7 +108,7 @@ func (r *Review) MarkdownWith(ctx context.Context, findings []Finding, limit int
 		if f.Side == Left {
 			joined.WriteString(" (before the change)")
 		}
-		fmt.Fprintf(&joined, " · %s\n\n%s", f.Severity, f.Body)
+		fmt.Fprintf(&joined, " · %s\n\n%s", strings.TrimSuffix(f.Severity.String()+" · "+f.ProofLine(), " · "), f.Body)
 	}
 
 	const where = "the review"

@@ -78,6 +78,7 @@ type Policy struct {
 	Skip                []string
 	FailOn              review.Gate
 	OnFailure           string
+	Prove               bool
 	AllowLinks          []string
 
 	ExportEnv, ExportPath, Keep []string

@@ -21,37 +21,45 @@ func (s *Step) compose(ctx context.Context, post Post, p plan, outdated bool) (s
 	}
 	var inText []outbox.Finding
 	for _, f := range p.fresh {
-		if !f.inThread {
+		if !f.inThread && !f.source.Reproduced() {
 			inText = append(inText, f.source)
 		}
 	}
-	closing := paragraphs("---", p.table(), smallPrint(post.Statements, s.redactor), post.footer())
-	text, err := post.Review.MarkdownWith(ctx, inText, forge.MaxBody-ownWordsBytes-maxNotesBytes-len(closing))
+	closing := paragraphs("---", p.table(post), smallPrint(post.Statements, s.redactor), post.footer())
+	text, err := post.Review.Compose(ctx, p.shown(), inText, forge.MaxBody-ownWordsBytes-maxNotesBytes-p.provenBytes(post)-len(closing))
 	return paragraphs(opening, text.String(), closing), err
 }
 
-// table lists the findings that the text does not hold, the most severe first.
-func (p plan) table() string {
+// table lists the findings that the text does not hold, the reproduced and the
+// most severe first.
+func (p plan) table(post Post) string {
 	const maxRows, maxRunes = 20, 80
 	type row struct {
 		severity    review.Severity
 		place       forge.Place
 		url, status string
+		proof       string
 	}
 	var rows []row
 	for _, f := range p.fresh {
 		if f.inThread {
-			rows = append(rows, row{f.Severity, f.Place, f.url, "new"})
+			rows = append(rows, row{f.Severity, f.Place, f.url, "new", f.source.ProofLine()})
 		}
 	}
 	for _, e := range p.standing {
 		if e.thread != nil {
-			rows = append(rows, row{e.Severity, e.now, e.thread.URL, "still open"})
+			rows = append(rows, row{e.Severity, e.now, e.thread.URL, "still open", p.proofStatus(e, post)})
 		} else {
-			rows = append(rows, row{e.Severity, e.now, "", "still open: " + outbox.CodeInCell(excerpt(words(e.Body), maxRunes))})
+			rows = append(rows, row{e.Severity, e.now, "", "still open: " + outbox.CodeInCell(excerpt(words(e.Body), maxRunes)), p.proofStatus(e, post)})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(b.severity, a.severity) })
+	rank := func(r row) review.Severity {
+		if strings.HasPrefix(r.proof, outbox.Mark) {
+			return r.severity + review.Critical
+		}
+		return r.severity
+	}
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(rank(b), rank(a)) })
 
 	var lines, remarks []string
 	for i, r := range rows[:min(len(rows), maxRows)] {
@@ -65,13 +73,16 @@ func (p plan) table() string {
 		if where = outbox.CodeInCell(where); r.url != "" {
 			where = "[" + where + "](" + r.url + ")"
 		}
-		lines = append(lines, fmt.Sprintf("| **%s** | %s | %s |", r.severity, where, r.status))
+		lines = append(lines, fmt.Sprintf("| **%s** | %s | %s |", r.severity, where, strings.TrimSuffix(r.status+" · "+r.proof, " · ")))
 	}
 	if len(rows) > maxRows {
 		remarks = append(remarks, fmt.Sprintf("And %d more.", len(rows)-maxRows))
 	}
 	if len(p.fixed) > 0 {
 		remarks = append(remarks, fmt.Sprintf("Fixed since the last review: %d.", len(p.fixed)))
+	}
+	if measured := slices.DeleteFunc(slices.Clone(p.fixed), func(e *earlier) bool { return post.Again[e.ID] != review.PassesNow }); len(measured) > 0 {
+		remarks = append(remarks, fmt.Sprintf("Of those, with a test that failed and now passes: %d.", len(measured)))
 	}
 	return paragraphs(strings.Join(lines, "\n"), strings.Join(remarks, " "))
 }

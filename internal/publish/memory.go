@@ -26,6 +26,7 @@ type earlier struct {
 	thread  *forge.Thread // nil if it was only in the step's comment
 	now     forge.Place   // where its lines are in the head
 	changed bool          // they are not as they were
+	proven  *proven       // nil unless it was reproduced
 }
 
 // Follow says where lines of an earlier head are in the present one, and
@@ -44,12 +45,15 @@ type Memory struct {
 
 // Verdict is what a gate decides by.
 type Verdict struct {
-	Worst  review.Severity // of the findings that stand, new or earlier; 0 if there is none
-	Count  int             // of those findings
-	Unread bool            // the model was not shown all changed files
+	Worst      review.Severity // of the findings that stand, new or earlier; 0 if there is none
+	Count      int             // of those findings
+	Unread     bool            // the model was not shown all changed files
+	Reproduced bool            // one of those findings was reproduced
 }
 
-func (v *Verdict) add(severity review.Severity) { v.Worst, v.Count = max(v.Worst, severity), v.Count+1 }
+func (v *Verdict) add(severity review.Severity, reproduced bool) {
+	v.Worst, v.Count, v.Reproduced = max(v.Worst, severity), v.Count+1, v.Reproduced || reproduced
+}
 
 // Recall reads the step's memory from the pull request.
 func (s *Step) Recall(ctx context.Context) (*Memory, error) {
@@ -81,6 +85,11 @@ func (s *Step) Recall(ctx context.Context) (*Memory, error) {
 			m.findings = append(m.findings, &earlier{record: r, state: open})
 		}
 	}
+	for _, p := range m.notes.Proven {
+		if e := m.named(p.ID); e != nil && forge.IsCommitID(p.Commit) {
+			e.proven = &p
+		}
+	}
 	for _, e := range m.findings {
 		if e.now = e.Place; e.Commit != s.pull.Head.SHA {
 			e.now, e.changed = s.follow(ctx, e.Commit, e.Place)
@@ -105,7 +114,7 @@ func (m *Memory) LastVerdict() (_ Verdict, exists bool) {
 	v := Verdict{Unread: m.notes.Unread}
 	for _, e := range m.findings {
 		if e.state == open {
-			v.add(e.Severity)
+			v.add(e.Severity, e.proven != nil)
 		}
 	}
 	return v, m.notes.Complete
@@ -119,6 +128,7 @@ func (m *Memory) JSON() []byte {
 		Severity review.Severity `json:"severity"`
 		forge.Place
 		Changed bool          `json:"lines_changed"`
+		Proven  bool          `json:"reproduced,omitempty"`
 		Body    string        `json:"body"`
 		Replies []forge.Reply `json:"replies"`
 	}
@@ -128,7 +138,7 @@ func (m *Memory) JSON() []byte {
 		if e.thread != nil {
 			replies = append(replies, e.thread.Replies...)
 		}
-		entries = append(entries, entry{e.ID, e.state, e.Severity, e.now, e.changed, e.Body, replies})
+		entries = append(entries, entry{e.ID, e.state, e.Severity, e.now, e.changed, e.proven != nil, e.Body, replies})
 	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

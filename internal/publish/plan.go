@@ -8,6 +8,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/review"
 )
 
 // finding is one of this run's that no thread holds yet.
@@ -24,21 +25,24 @@ type plan struct {
 	fresh    []*finding
 	standing []*earlier // open, and not among fresh
 	fixed    []*earlier
+	repeated []*earlier // open, and among fresh
+
+	reproduced []reproduction
 }
 
 // Judge returns the verdict on a review that is not posted.
 func (m *Memory) Judge(post Post) Verdict { return m.plan(post).verdict(post) }
 
 func (p plan) verdict(post Post) Verdict {
-	v := Verdict{Unread: post.Unread}
+	v := Verdict{Unread: post.Unread, Reproduced: slices.ContainsFunc(p.repeated, p.isProven)}
 	for _, f := range p.fresh {
-		v.add(f.Severity)
+		v.add(f.Severity, f.source.Reproduced())
 	}
 	for _, e := range p.standing {
-		v.add(e.Severity)
+		v.add(e.Severity, p.isProven(e))
 	}
 	for _, f := range post.Review.Findings()[len(post.Findings):] { // padding hides none from the gate
-		v.add(f.Severity)
+		v.add(f.Severity, f.Reproduced())
 	}
 	return v
 }
@@ -58,20 +62,31 @@ func (m *Memory) plan(post Post) (p plan) {
 				e = m.findings[i]
 			}
 		}
-		if e != nil {
+		if e != nil && post.Again[e.ID] == review.PassesNow && !source.Reproduced() {
+			continue // what was measured outweighs the agent's word
+		} else if e != nil {
 			if repeated[e] = true; e.thread != nil {
+				if source.Reproduced() && e.state == open {
+					p.reproduced = append(p.reproduced, reproduction{source: source, of: e})
+				}
 				continue
 			}
 			f.ID, f.Severity, f.source.Severity = e.ID, e.Severity, e.Severity
 		} else if m.named(f.ID) != nil { // the same words, now more severe
 			f.ID = fingerprint(f.ID, f.Severity.String())[:8]
 		}
-		p.fresh = append(p.fresh, f)
+		if p.fresh = append(p.fresh, f); source.Reproduced() {
+			p.reproduced = append(p.reproduced, reproduction{source: source, fresh: f})
+		}
 	}
 	for _, e := range m.findings {
-		switch {
-		case e.state != open, repeated[e] && e.thread == nil:
-		case e.changed && !repeated[e] && (post.Review.FromLinter() || slices.Contains(post.Review.Fixed(), e.ID)):
+		switch again := post.Again[e.ID]; {
+		case e.state != open:
+		case repeated[e] && e.thread == nil:
+			p.repeated = append(p.repeated, e)
+		case again == review.PassesNow && !repeated[e]:
+			p.fixed = append(p.fixed, e)
+		case again != review.StillFails && e.changed && !repeated[e] && (post.Review.FromLinter() || slices.Contains(post.Review.Fixed(), e.ID)):
 			p.fixed = append(p.fixed, e)
 		default:
 			p.standing = append(p.standing, e)

@@ -11,6 +11,7 @@ import (
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -40,6 +41,8 @@ type Post struct {
 	Statements []Statement
 	Unread     bool // the model was not shown all changed files
 	Partial    bool // the command failed, so a later run must not rest on this one
+	// Again has the verdicts on the tests of earlier findings, by their ids.
+	Again map[string]review.Verdict
 
 	// The footer's facts. They may come from a result directory, so each is
 	// checked for its form.
@@ -117,7 +120,7 @@ func (s *Step) Publish(ctx context.Context, post Post) (Published, error) {
 
 // notes returns what the next run cannot learn from the threads.
 func (p plan) notes(post Post, pull *forge.Pull) notes {
-	n := notes{Complete: !post.Partial, Base: fingerprint(pull.Base.Ref), Unread: post.Unread}
+	n := notes{Complete: !post.Partial, Base: fingerprint(pull.Base.Ref), Unread: post.Unread, Proven: p.proven(post)}
 	for _, f := range p.fresh {
 		if !f.inThread {
 			n.Findings = append(n.Findings, f.record)

@@ -33,9 +33,19 @@ const (
 )
 
 // threadBody is the comment that begins a finding's thread.
-func (s *Step) threadBody(r record) string {
-	return paragraphs(fmt.Sprintf(threadFormat, r.ID, s.name, r.Severity, open), "Severity: **"+r.Severity.String()+"**", r.Body)
+func (s *Step) threadBody(f *finding) string {
+	head, evidence := "Severity: **"+f.Severity.String()+"**", f.source.Evidence(forge.MaxBody)
+	if line := f.source.ProofLine(); line != "" {
+		head += " · " + line
+	}
+	if evidence != "" {
+		evidence = evidenceStart(f.ID) + evidence
+	}
+	return paragraphs(fmt.Sprintf(threadFormat, f.ID, s.name, f.Severity, open), head, f.Body) + evidence
 }
+
+// evidenceStart ends a finding's own text, which cannot hold its own fingerprint.
+func evidenceStart(id string) string { return "\n\n<!-- evidence " + id + " -->\n\n" }
 
 // fixedThreadBody replaces threadBody once the finding is fixed.
 func (s *Step) fixedThreadBody(r record) string {
@@ -57,6 +67,7 @@ func (s *Step) recordOf(t forge.Thread) (r record, _ state, ours bool) {
 		return r, open, false
 	}
 	if _, r.Body, _ = strings.Cut(rest, "\n\n"); was != fixed {
+		r.Body, _, _ = strings.Cut(r.Body, evidenceStart(r.ID))
 		return r, open, step == s.name
 	}
 	r.Body = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(r.Body, fixedFoldStart), foldEnd))
@@ -72,6 +83,7 @@ type notes struct {
 	Base     string   `json:"base,omitempty"` // a fingerprint of the base branch's name
 	Unread   bool     `json:"unread,omitempty"`
 	Findings []record `json:"findings,omitempty"` // those that stand and have no thread
+	Proven   []proven `json:"proven,omitempty"`
 }
 
 const (

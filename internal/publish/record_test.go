@@ -24,7 +24,7 @@ func FuzzRecords(f *testing.F) {
 			return // no checked review has such a text
 		}
 		r := record{ID: "1a", Severity: review.High, Commit: commit, Place: forge.Place{Path: path, Line: 3}, Body: body}
-		for want, text := range map[state]string{open: s.threadBody(r), fixed: s.fixedThreadBody(r)} {
+		for want, text := range map[state]string{open: s.threadBody(&finding{record: r}), fixed: s.fixedThreadBody(r)} {
 			if got, was, ours := s.recordOf(forge.Thread{Comment: forge.Comment{Body: text}, Place: r.Place, Commit: commit}); got != r || was != want || !ours {
 				t.Errorf("%q reads as %+v, %s", text, got, was)
 			}

@@ -27,7 +27,7 @@ func forThreads(findings []*finding, hunks map[string][]*gitdiff.TextFragment) (
 			}
 			return f.Line > 0 && first <= int64(cmp.Or(f.StartLine, f.Line)) && int64(f.Line) < first+count
 		})
-		if inOneHunk && !f.textOnly && len(f.Body) <= forge.MaxBody-ownWordsBytes && len(placed) < maxThreads {
+		if inOneHunk && !f.textOnly && len(f.Body)+len(f.source.Evidence(forge.MaxBody)) <= forge.MaxBody-ownWordsBytes && len(placed) < maxThreads {
 			placed = append(placed, f)
 		}
 	}
@@ -42,7 +42,7 @@ func (s *Step) beginThreads(ctx context.Context, findings []*finding) error {
 	}
 	var threads []forge.NewThread
 	for _, f := range findings {
-		threads = append(threads, forge.NewThread{Place: f.Place, Body: s.redactor.Sprintf("%s", s.threadBody(f.record))})
+		threads = append(threads, forge.NewThread{Place: f.Place, Body: s.redactor.Sprintf("%s", s.threadBody(f))})
 	}
 	arrived := func() (bool, error) {
 		err := s.findThreads(ctx, findings)

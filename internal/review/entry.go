@@ -17,6 +17,7 @@ type Entry struct {
 	Side            string
 	Body            string
 	Suggestion      string // what is to replace the lines
+	Proof           *Proof // nil without one
 	Severity        Severity
 	ID              string // of an earlier finding that this is about
 	Fixed           bool   // that finding no longer stands; nothing but ID is needed
@@ -83,6 +84,7 @@ func readEntry(raw json.RawMessage) (*Entry, error) {
 		StartLine              lineRange `json:"start_line"`
 		EndLine                lineRange `json:"end_line"`
 		Side, Suggestion       string
+		Proof                  json.RawMessage
 
 		Severity, Level, ID, Fixed, Status, State loose
 	}
@@ -92,7 +94,7 @@ func readEntry(raw json.RawMessage) (*Entry, error) {
 	e := &Entry{
 		Path: cmp.Or(f.Path, f.File, f.Filename), Body: cmp.Or(f.Body, f.Message, f.Comment), Side: f.Side, Suggestion: f.Suggestion,
 		StartLine: cmp.Or(f.StartLine.first, f.Line.first), Line: cmp.Or(f.EndLine.last, f.Line.last),
-		ID: string(f.ID), Fixed: f.Fixed == "true" || strings.EqualFold(string(cmp.Or(f.Status, f.State)), "fixed"),
+		Proof: ReadProof(f.Proof), ID: string(f.ID), Fixed: f.Fixed == "true" || strings.EqualFold(string(cmp.Or(f.Status, f.State)), "fixed"),
 	}
 	return e, e.rate(string(cmp.Or(f.Severity, f.Level)))
 }

@@ -24,6 +24,7 @@ const (
 	Step                // run Request.Script, a workflow's step, on the workspace as it is
 	Publish             // post an earlier run's review
 	Redact              // only learn the secrets
+	Replay              // run an earlier run's proofs
 )
 
 // Request is what a command asks for.

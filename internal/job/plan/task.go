@@ -33,6 +33,10 @@ func (p *Plan) Task() (t Task, err error) {
 	}
 	if t.Approver, err = p.findApprover(); err != nil {
 		return t, p.Policy.Blame("approver", err)
+	} else if p.Mode == Replay {
+		return t, nil
+	} else if p.Policy.FailOn.Reproduced && !p.Policy.Prove {
+		return t, p.Policy.Blame("fail-on", errors.New("no finding is reproduced unless its proof is run; set prove"))
 	}
 	switch hasCommand := len(p.Command) > 0 || p.Mode == Step; {
 	case p.Policy.Agent == "" && !hasCommand:

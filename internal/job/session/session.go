@@ -16,6 +16,7 @@ import (
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/job/subject"
 	"github.com/fumehood/fumehood/internal/outbox"
+	"github.com/fumehood/fumehood/internal/prove"
 	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/internal/review/coverage"
 	"github.com/fumehood/fumehood/internal/tools"
@@ -46,6 +47,8 @@ type Left struct {
 	Failure error
 	// NoAnswer is why an agent preset gave no review, if it gave none.
 	NoAnswer error
+	// Prover is nil unless the policy asks for proofs.
+	Prover *prove.Prover
 }
 
 // Run runs the task on the subject.
@@ -91,6 +94,11 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 		}
 	}
 	left.Workspace = box.model.Workspace.Root()
+	if p.Policy.Prove {
+		if left.Prover, err = s.newProver(box); err != nil {
+			return nil, err
+		}
+	}
 	left.Outbox = outbox.Source{Outbox: box.Outbox(), Drafts: drafts(b), Workspace: box.Paths().Workspace}
 	left.Outbox.Submitted, left.Outbox.Answer, left.NoAnswer = answer(typed, transcript)
 	left.Outbox.Patch, err = s.patch(box.model.Workspace)

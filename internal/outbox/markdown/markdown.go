@@ -29,7 +29,7 @@ var sharedParser = sync.OnceValue(func() parser.Parser {
 })
 
 // Rewrite returns source with no image, HTML, hidden text, mention, reference
-// to another repository, bot's command, or live link that links does not allow.
+// to another repository, bot's command, [Mark], or live link that links does not allow.
 //
 // A block whose shown text is a key of masked is replaced by that key's value.
 func Rewrite(source string, links Links, masked map[string]string) Document {
@@ -68,7 +68,8 @@ func (w *writer) show(shown string) (masked string, changed bool) {
 		masked = shown
 	}
 	w.shown = append(w.shown, masked)
-	return masked, changed
+	plain := withoutMark(masked)
+	return plain, changed || plain != masked
 }
 
 // soleCodeBlock recognises what CodeBlock wrote, also in a quotation, which

@@ -1,0 +1,59 @@
+package session
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/internal/inspect"
+	"github.com/fumehood/fumehood/internal/job/plan"
+	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/internal/job/subject"
+	"github.com/fumehood/fumehood/internal/prove"
+	"github.com/fumehood/fumehood/redact"
+	"github.com/fumehood/fumehood/runner"
+)
+
+// Prover prepares all that a session would, and starts no agent.
+func Prover(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (*prove.Prover, error) {
+	s := &session{rec: rec, plan: p, task: task, subject: subject, asking: make(chan struct{}, 1)}
+	box, err := s.buildSandbox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.newProver(box)
+}
+
+// newProver's sandboxes get what a command would, whichever agent ran, but nothing
+// of this one run: a replay must find the same.
+func (s *session) newProver(box sandbox) (*prove.Prover, error) {
+	plain := *s
+	plain.task.Agent = nil
+	env, err := plain.environment(runner.Paths{Workspace: box.Paths().Workspace}, s.subject.Git.Env)
+	if err != nil {
+		return nil, err
+	}
+	env = slices.DeleteFunc(env, func(variable string) bool {
+		return strings.HasPrefix(variable, "FUMEHOOD_") || strings.HasPrefix(variable, "GITHUB_")
+	})
+	if err := s.refuseSecrets(runner.Command{Env: env}); err != nil {
+		return nil, err
+	}
+	model := box.model
+	model.Workspace = nil // the child needs no file
+	parser := inspect.NewChild(model)
+	s.rec.AtExit(parser.Close)
+	p := s.plan.Policy
+	return &prove.Prover{
+		View:    runner.WorkspaceConfig{Tree: s.subject.Tree.Dir, Path: box.Paths().Workspace, Overlay: true, Writable: p.Writable, Disk: p.MaxDisk, Isolation: box.Isolation()},
+		Sandbox: model, Parser: parser,
+		Command: func(script string) runner.Command { return runner.Command{Args: Bash("-c", script), Env: env} },
+		Watch: func(name string, redacted io.Writer) (func(runner.Event) error, io.WriteCloser) {
+			return s.sandboxEvents(name), s.rec.Stream(name, func(text redact.Text) error {
+				_, err := io.WriteString(redacted, text.String())
+				return err
+			})
+		},
+	}, nil
+}
