@@ -13,14 +13,14 @@ import (
 type Spare struct {
 	tier     Isolation
 	started  chan *backend.Process // gives the process once, and then nil
-	settings func() []string       // of the system directories
+	settings *func() []string      // of the system directories; a pointer keeps a Spare comparable
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
 // may not have been used.
 func NewSpare(isolation Isolation) *Spare {
-	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1), settings: sync.OnceValue(systemSettings)}
-	go s.settings()
+	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1), settings: new(sync.OnceValue(systemSettings))}
+	go (*s.settings)()
 	go func() {
 		defer close(s.started)
 		if b, err := isolation.backend(); err == nil && b.Traits().Spare {

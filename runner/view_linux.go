@@ -55,7 +55,7 @@ func buildView(c Config) (wire.View, error) {
 		}
 	}
 	if c.Spare != nil {
-		b.settings = slices.Clone(c.Spare.settings())
+		b.settings = slices.Clone((*c.Spare.settings)())
 	} else {
 		b.settings = systemSettings()
 	}

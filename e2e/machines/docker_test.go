@@ -47,7 +47,7 @@ func TestInDocker(t *testing.T) {
 	t.Run("remedies", func(t *testing.T) {
 		ways := "Ways out: allow user namespaces and mounts by starting this container with " + strings.Join(unconfined, " ") + "; or "
 		testkit.Contains(t, container().expect(t, 125, inRepository+"fumehood run -- true"), ways+"set isolation: landlock, which is weaker\n")
-		testkit.Contains(t, container().expect(t, 125, "fumehood demo"), ways+"add --isolation landlock, which is weaker\n")
+		testkit.Contains(t, container().expect(t, 2, "fumehood demo"), ways+"add --isolation landlock, which is weaker\n")
 		testkit.Contains(t, container(unconfined[:2]...).expect(t, 1, "fumehood doctor"), "this container with "+unconfined[2]+"\n")
 	})
 	t.Run("limits", testDockersLimits)

@@ -3,6 +3,7 @@
 package machines
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
@@ -23,7 +24,9 @@ func TestOnDebian12(t *testing.T) {
 		testkit.Contains(t, user.expect(t, 124, inRepository+`fumehood run --workspace overlay --max-disk 8MiB -- sh -c 'head -c 32M /dev/zero >big; sleep 600'`), "max-disk")
 	})
 	t.Run("an overlay with no disk", func(t *testing.T) {
-		testkit.Contains(t, user.expect(t, 125, inRepository+"TMPDIR=/dev/shm "+removeAndRename), "set TMPDIR")
+		user.expect(t, 0, inRepository+"TMPDIR=/dev/shm "+removeAndRename) // by way of sudo
+		withoutSudo := strings.Replace(removeAndRename, " run ", " run --isolation namespaces ", 1)
+		testkit.Contains(t, user.expect(t, 125, inRepository+"TMPDIR=/dev/shm "+withoutSudo), "set TMPDIR")
 		testkit.Contains(t, user.expect(t, 0, "TMPDIR=/dev/shm fumehood doctor"), "no  overlay ", "set TMPDIR")
 	})
 	t.Run("the landlock tier", func(t *testing.T) {
@@ -64,7 +67,7 @@ func TestWithoutLandlock(t *testing.T) {
 		for _, s := range []shell{root, user} {
 			testkit.Contains(t, s.expect(t, 125, inRepository+"fumehood run -- true"), "Way out: boot Linux 5.19 or later (or, weaker, set unsafe-without-landlock: true)\n")
 		}
-		testkit.Contains(t, user.expect(t, 125, "fumehood demo"), "add "+weaker)
+		testkit.Contains(t, user.expect(t, 2, "fumehood demo"), "add "+weaker)
 	})
 	t.Run("README", func(t *testing.T) { root.readme(t, "namespaces", weaker) })
 	t.Run("conformance", func(t *testing.T) { root.conformance(t, "without-landlock") })
@@ -74,7 +77,7 @@ func TestWithoutLandlock(t *testing.T) {
 		out := user.expect(t, 0, inRepository+`fumehood run `+weaker+` --read '/srv/a b' --out ../out -- sh -c 'touch new "/srv/a b/sub/new"; echo Fine. >$FUMEHOOD_OUTBOX/review.md'; cat ../out/report.json`)
 		testkit.Contains(t, out, "'new': Read-only", "sub/new': Read-only", "Fine.", `"namespaces-without-landlock"`)
 		// Before Linux 5.11, only root can mount an overlay.
-		testkit.Contains(t, user.expect(t, 125, inRepository+"fumehood run "+weaker+" --workspace overlay -- true"), "Way out: set isolation: sudo")
+		testkit.Contains(t, user.expect(t, 125, inRepository+"fumehood run "+weaker+" --isolation namespaces --workspace overlay -- true"), "Way out: set isolation: sudo")
 	})
 }
 

@@ -8,7 +8,7 @@
 images=$tools/machines/$(cat e2e/machines/guest/{images.sh,init} | sha256sum | cut -c -12)
 PATH=$PATH:/usr/sbin:/sbin
 
-base_packages=(base-files bash coreutils dash diffutils findutils git grep gzip libc-bin make mawk sed tar util-linux)
+base_packages=(base-files bash bsdutils coreutils dash diffutils findutils git grep gzip libc-bin make mawk sed tar util-linux)
 machine_packages=(apparmor busybox-static mount sudo)
 docker_packages=(docker.io docker-cli)
 

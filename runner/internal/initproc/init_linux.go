@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"unsafe"
 
@@ -69,9 +70,22 @@ func protectSelf() error {
 		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 	}
 	unix.Umask(0o022)
-	// The caller may have inherited descriptors that it knows nothing of.
-	return errors.Join(unix.CloseRange(3, ^uint(0)>>32, unix.CLOSE_RANGE_CLOEXEC),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	if err := closeAllOnExec(); err != nil {
+		return fmt.Errorf("closing inherited descriptors: %w", err)
+	}
+	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+// closeAllOnExec is for descriptors that the caller inherited and knows nothing
+// of. One call could do it, but only from Linux 5.11.
+func closeAllOnExec() error {
+	open, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 func (in *initProcess) startStage() error {
