@@ -179,7 +179,7 @@ func TestFindingsAreReadAsModelsWriteThem(t *testing.T) {
 	} {
 		source := outboxOf(t, map[string]string{"findings.json": text})
 		review, err := checker(Auto).Check(t.Context(), source)
-		if err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why? medium }]" || len(review.Omissions()) != omissions {
+		if err != nil || fmt.Sprint(review.Findings()) != "[{a.go 3 0 RIGHT Why? medium  <nil>}]" || len(review.Omissions()) != omissions {
 			t.Errorf("%s: %+v, %v", text, review, err)
 		}
 	}
@@ -189,7 +189,7 @@ func TestABadEntryInAnAnswerCostsOnlyItself(t *testing.T) {
 	const good = `{"path":"a.go","line":3,"severity":"critical","body":"Why?"}`
 	for _, list := range []string{"[7," + good + "]", "[" + good + ",{oops}]"} {
 		r, err := checker(Auto).Check(t.Context(), Source{Answer: "Bad.\n\n```findings\n" + list + "\n```"})
-		if err != nil || fmt.Sprint(r.Findings()) != "[{a.go 3 0 RIGHT Why? critical }]" || len(r.Omissions()) != 1 {
+		if err != nil || fmt.Sprint(r.Findings()) != "[{a.go 3 0 RIGHT Why? critical  <nil>}]" || len(r.Omissions()) != 1 {
 			t.Errorf("%s: %+v, %v", list, r, err)
 		}
 	}
