@@ -29,6 +29,9 @@ type Config struct {
 
 	// Workspace is the tree that the command works in.
 	Workspace *Workspace
+	// WorkspaceAlias is a second path to the workspace, for files that spell out
+	// where the tree came from. [Paths.Alias] tells whether there was room for it.
+	WorkspaceAlias string
 	// ReadOnly shows an overlay workspace read-only to this sandbox, which
 	// still sees what others write.
 	ReadOnly bool
@@ -48,6 +51,10 @@ type Config struct {
 	Path string
 	// Programs are more host programs, by absolute path, to show in that way.
 	Programs []string
+	// Installations are host files and directories in which a version manager
+	// keeps its programs. They are shown without the settings of the installations
+	// in them, and passed over if they are absent or hidden.
+	Installations []string
 	// ToolCache is a host directory of installations, as TOOL/VERSION/ARCH. It
 	// is shown like a Mount, but without their settings.
 	ToolCache string
@@ -62,6 +69,8 @@ type Config struct {
 
 	// Listen asks for [Sandbox.Listener].
 	Listen bool
+	// Network asks for [Sandbox.Sockets].
+	Network Network
 	// AllowListen lets the command start servers in the Landlock tier, where
 	// other processes of the host can reach them. In other tiers it always may.
 	AllowListen bool
@@ -123,6 +132,9 @@ type Paths struct {
 	Temp      string
 	Context   string // empty without Config.Context
 	Outbox    string // empty without Config.OutboxSize
+	// Alias is Config.WorkspaceAlias. It is empty in the Landlock tier, and if
+	// the sandbox needs that path for something else.
+	Alias string
 }
 
 // Command is what a sandbox runs.

@@ -49,7 +49,10 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 	}
 	context := Mount{Source: c.Context}
 	if tier.Traits().Mounts {
-		p.Paths.Workspace, context.Target = w.Path, "/fumehood/context"
+		p.Paths.Workspace, p.Paths.Alias, context.Target = w.Path, c.WorkspaceAlias, "/fumehood/context"
+	}
+	if err := c.Network.plan(p, tier.Traits()); err != nil {
+		return p, err
 	}
 	if c.Context != "" {
 		p.Paths.Context, c.Mounts = cmp.Or(context.Target, c.Context), append([]Mount{context}, c.Mounts...)

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fumehood/fumehood/runner/internal/osutil"
@@ -29,9 +31,56 @@ func (b *viewBuilder) showTools(dir string) {
 	}
 	b.noteSettings(resolved)
 	entries, _ := os.ReadDir(resolved)
+	gathered := b.gathers(resolved)
 	for _, entry := range entries {
-		if entry.Type() == fs.ModeSymlink {
-			b.showProgram(filepath.Join(resolved, entry.Name()))
+		if path := filepath.Join(resolved, entry.Name()); entry.Type() == fs.ModeSymlink {
+			b.showProgram(path)
+		} else if gathered && entry.Type().IsRegular() {
+			b.showInterpreter(path)
+		}
+	}
+}
+
+// gathers reports whether a directory holds programs that were installed
+// elsewhere. Reading every script of the others would take too long.
+func (b *viewBuilder) gathers(dir string) bool {
+	prefix := filepath.Dir(dir)
+	return b.isHome(prefix) || filepath.Base(prefix) == ".local" || filepath.Base(dir) == "condabin"
+}
+
+// showInterpreter shows the program that a script's first line names.
+func (b *viewBuilder) showInterpreter(script string) {
+	file, err := os.Open(script)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 256))
+	line, _, _ := strings.Cut(string(head), "\n")
+	if line, ok := strings.CutPrefix(line, "#!"); ok && strings.TrimSpace(line) != "" {
+		// A virtual environment's Python is a link, and finds its packages beside that.
+		if interpreter := strings.Fields(line)[0]; exists(filepath.Dir(interpreter) + "/../pyvenv.cfg") {
+			b.showTools(filepath.Dir(interpreter))
+		} else {
+			b.showProgram(interpreter)
+		}
+	}
+}
+
+// showInstallations shows a version manager's file or directory.
+func (b *viewBuilder) showInstallations(path string) {
+	resolved, _, ok := b.reach(path)
+	if !ok || b.isHome(resolved) {
+		return
+	}
+	b.show(path)
+	b.noteInstallations(resolved, 3)
+	entries, _ := os.ReadDir(resolved)
+	for _, entry := range entries {
+		if child := filepath.Join(resolved, entry.Name()); entry.Type() == fs.ModeSymlink { // a version that was installed by other means
+			b.showTools(child + "/bin")
+		} else if exists(child + "/.git") { // a plugin, whose address may hold a token
+			b.noteSettings(child)
 		}
 	}
 }
@@ -66,7 +115,7 @@ func (b *viewBuilder) showProgram(path string) {
 // prefix itself stays hidden: ~/.cargo has credentials.toml next to bin.
 func (b *viewBuilder) showPrefix(dir string) {
 	prefix := filepath.Dir(dir)
-	if name := filepath.Base(dir); (name != "bin" && name != "sbin" && name != "shims") || prefix == "/" {
+	if name := filepath.Base(dir); !slices.Contains([]string{"bin", "sbin", "shims", "condabin"}, name) || prefix == "/" {
 		return
 	}
 	b.noteSettings(prefix)
@@ -78,10 +127,26 @@ func (b *viewBuilder) showPrefix(dir string) {
 	if !b.isHome(prefix) && filepath.Base(prefix) != ".local" { // whose share holds keyrings
 		parts = append(parts, "share", "include", "boot", "conf", "versions", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf")
 	}
-	if _, err := os.Stat(prefix + "/go.env"); err == nil {
-		parts = append(parts, "go.env", "VERSION", "api", "pkg", "src")
+	for _, kind := range furtherParts {
+		if !b.isHome(prefix) && exists(filepath.Join(prefix, kind[0])) {
+			parts = append(parts, kind[1:]...)
+		}
 	}
 	for _, part := range parts {
 		b.show(filepath.Join(prefix, part))
 	}
+}
+
+// furtherParts has, for a kind of installation, a name that tells it and then what else it needs.
+var furtherParts = [][]string{
+	{"go.env", "go.env", "VERSION", "api", "pkg", "src"},
+	{"bin/java", "release", "jmods", "jre"},
+	{"specifications", "specifications", "gems", "extensions"},          // Ruby's gems
+	{"Cellar", "Cellar", "opt"},                                         // Homebrew
+	{"conda-meta", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu"}, // its compilers' system root
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -136,7 +136,7 @@ func (s *Sandbox) report(event Event) error {
 	if v, ok := event.(Violation); ok && !s.config.Workspace.remember(v) {
 		return nil
 	}
-	if s.config.OnEvent == nil {
+	if a, ok := event.(NetworkAttempt); s.config.OnEvent == nil || ok && s.config.Network.serves(a.Address) {
 		return nil
 	}
 	return s.config.OnEvent(event)

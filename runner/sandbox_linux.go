@@ -23,6 +23,7 @@ type Sandbox struct {
 	init     *backend.Process
 	cgroup   string // that init has made
 	listener net.Listener
+	sockets  Sockets
 	outbox   *os.Root
 	used     atomic.Bool
 	emptied  atomic.Bool // init has reported that every process is dead
@@ -81,6 +82,9 @@ func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
 	s.cgroup = ready.Cgroup
 	files := ready.Files()
 	defer osutil.CloseAll(files...)
+	if files, err = s.sockets.adopt(s.config.Network, files); err != nil {
+		return err
+	}
 	if p.Listen {
 		if s.listener, err = net.FileListener(files[0]); err != nil {
 			return err
@@ -138,6 +142,7 @@ func (s *Sandbox) release() error {
 		s.init.Close()
 		s.removeCgroup()
 	}
+	s.sockets.close()
 	if s.listener != nil {
 		s.listener.Close()
 	}

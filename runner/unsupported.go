@@ -47,6 +47,9 @@ func (*Sandbox) Paths() Paths { return Paths{} }
 // Listener returns the listener on the sandbox's loopback.
 func (*Sandbox) Listener() net.Listener { return nil }
 
+// Sockets returns none on this system.
+func (*Sandbox) Sockets() Sockets { return Sockets{} }
+
 // Outbox returns the outbox.
 func (*Sandbox) Outbox() *os.Root { return nil }
 

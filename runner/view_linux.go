@@ -21,7 +21,8 @@ var system = []string{
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d", "/etc/ld-musl-x86_64.path", "/etc/ld-musl-aarch64.path",
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/crypto-policies",
 	"/etc/localtime", "/etc/timezone", "/etc/os-release", "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/mime.types",
-	"/etc/terminfo", "/etc/fonts", "/etc/java-*", "/etc/python3*", "/etc/perl",
+	"/etc/terminfo", "/etc/fonts", "/etc/java-*", "/etc/python3*", "/etc/perl", "/etc/maven/m2.conf", "/etc/maven/logging",
+	"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage", // by which programs size their work
 }
 
 // viewBuilder works a view out.
@@ -66,6 +67,9 @@ func buildView(c Config) (wire.View, error) {
 	}
 	for _, dir := range filepath.SplitList(c.Path) {
 		b.showTools(dir)
+	}
+	for _, path := range c.Installations {
+		b.showInstallations(path)
 	}
 	for _, program := range c.Programs {
 		b.showProgram(program)

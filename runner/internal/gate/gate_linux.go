@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/stage"
 	"github.com/fumehood/fumehood/runner/internal/tree"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -20,6 +21,7 @@ type Gate struct {
 	allow, deny, ask []boundRule
 	tree             *tree.Guard
 	changeable       []string
+	paths            wire.Paths
 }
 
 // A boundRule is a rule with the file that its name gave when the command started.
@@ -46,7 +48,7 @@ func New(p *wire.Plan, s *wire.Command, guard *tree.Guard) *Gate {
 		}
 		return bound
 	}
-	g := &Gate{bind(p.Allow), bind(p.Deny), bind(p.Ask), guard, p.Changeable()}
+	g := &Gate{bind(p.Allow), bind(p.Deny), bind(p.Ask), guard, p.Changeable(), p.Paths}
 	// The command needs no rule, also where env starts its interpreter.
 	if len(g.allow) > 0 {
 		if command := bindRule(wire.Rule{s.Args[0]}, s); len(command.forms) > 1 {
@@ -187,7 +189,11 @@ func (c Program) disguised() bool {
 // ChangedFile finds a file that c names and that has changed without leave.
 func (g *Gate) ChangedFile(c Program) (wire.Violation, bool) {
 	for _, word := range append(c.words(), c.File) {
-		if v, ok := g.tree.Check(c.absolute(word)); ok {
+		file := c.absolute(word)
+		if alias := g.paths.Alias; alias != "" && osutil.Within(file, alias) {
+			file = g.paths.Workspace + file[len(alias):]
+		}
+		if v, ok := g.tree.Check(file); ok {
 			return v, true
 		}
 	}

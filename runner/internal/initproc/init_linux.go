@@ -121,7 +121,7 @@ func (in *initProcess) removeCgroup() {
 	in.cgroup.Remove()
 }
 
-// build returns the listener and the outbox, as far as the plan asks for them.
+// build returns the sockets and the outbox, as far as the plan asks for them.
 func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver []*os.File, err error) {
 	site := &backend.Site{Plan: in.Plan, Meter: &limits.Meter{Plan: in.Plan, Cgroup: in.cgroup}, StageLoaded: func() error {
 		_, err := in.stage.Expect(wire.Ready)
@@ -140,7 +140,7 @@ func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver
 	if err != nil {
 		return nil, err
 	}
-	handOver, port, err := in.openListenerAndOutbox()
+	handOver, port, err := in.openForCaller()
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +190,10 @@ func (in *initProcess) openOverlay(site *backend.Site, files []*os.File) (_ *tre
 	return tree.OpenLayers(in.Tree, in.Base, site.Overlay, changes, in.Writable)
 }
 
-func (in *initProcess) openListenerAndOutbox() (files []*os.File, port int, err error) {
+func (in *initProcess) openForCaller() (files []*os.File, port int, err error) {
+	if files, err = in.openEndpoints(); err != nil { // first, or the listener might take one's port
+		return nil, 0, err
+	}
 	if in.Listen {
 		listener, address, err := osutil.Listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
 		if err != nil {

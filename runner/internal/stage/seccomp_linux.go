@@ -43,6 +43,7 @@ func RefusedName(number uint32) string { return cmp.Or(refusedCalls[number], ref
 func syscallFilter(owner wire.Owner) bpf.Program {
 	const (
 		x32        = 0x40000000
+		leakCheck  = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_UNTRACED // how a sanitizer starts its own tracer
 		namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 	)
 	allow, tracer := bpf.Return(unix.SECCOMP_RET_ALLOW), bpf.Return(unix.SECCOMP_RET_TRACE)
@@ -50,8 +51,8 @@ func syscallFilter(owner wire.Owner) bpf.Program {
 	ifAny := func(arg int, bits uint32) bpf.Program {
 		return bpf.Seq(bpf.ArgMasked(arg, bits), bpf.Unless(0, refuse))
 	}
-	ifPointer := func(arg int, then bpf.Program) bpf.Program {
-		return bpf.Seq(bpf.Arg(arg), bpf.Unless(0, then), bpf.ArgHigh(arg), bpf.Unless(0, then), allow)
+	ifPointer := func(arg int, then, otherwise bpf.Program) bpf.Program {
+		return bpf.Seq(bpf.Arg(arg), bpf.Unless(0, then), bpf.ArgHigh(arg), bpf.Unless(0, then), otherwise)
 	}
 	// An init that was not root could not measure a process that is not dumpable.
 	var stayDumpable bpf.Program
@@ -65,14 +66,15 @@ func syscallFilter(owner wire.Owner) bpf.Program {
 		bpf.When(bpf.Fail(unix.ENOSYS), unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER),
 		bpf.When(refuse, slices.Sorted(maps.Keys(refusedCalls))...),
 
-		bpf.When(bpf.Seq(ifAny(0, namespaces|unix.CLONE_UNTRACED),
+		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(bpf.Fail(unix.EPERM), leakCheck), ifAny(0, namespaces|unix.CLONE_UNTRACED),
 			// Another process could change the directory that the gate has read.
 			bpf.ArgMasked(0, unix.CLONE_FS|unix.CLONE_THREAD), bpf.When(refuse, unix.CLONE_FS), allow), unix.SYS_CLONE),
 		bpf.When(bpf.Seq(ifAny(0, namespaces|unix.CLONE_NEWTIME), allow), unix.SYS_UNSHARE),
 		// A listener outranks the tracer, and could let a refused call through.
-		bpf.When(bpf.Seq(ifAny(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), allow), unix.SYS_SECCOMP),
+		// Without a filter to install, libseccomp only asks whether there is such a thing.
+		bpf.When(bpf.Seq(bpf.ArgMasked(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), bpf.When(allow, 0), ifPointer(2, refuse, bpf.Fail(unix.EINVAL))), unix.SYS_SECCOMP),
 		// With no descriptors left, init could not look at a program.
-		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(allow, 0), ifPointer(2, refuse)), unix.SYS_PRLIMIT64),
+		bpf.When(bpf.Seq(bpf.Arg(0), bpf.When(allow, 0), ifPointer(2, refuse, allow)), unix.SYS_PRLIMIT64),
 		bpf.When(bpf.Seq(bpf.Arg(1), bpf.When(refuse, unix.TIOCSTI, unix.TIOCLINUX), allow), unix.SYS_IOCTL),
 
 		// Some families, such as vsock, know nothing of network namespaces.
@@ -82,7 +84,7 @@ func syscallFilter(owner wire.Owner) bpf.Program {
 		stayDumpable,
 		// These the tracer only looks at.
 		bpf.When(tracer, unix.SYS_CONNECT),
-		bpf.When(ifPointer(4, tracer), unix.SYS_SENDTO),
+		bpf.When(ifPointer(4, tracer, allow), unix.SYS_SENDTO),
 		allow,
 	)
 }

@@ -98,7 +98,7 @@ const (
 // Read fills the buffer, and keeps the descriptors that arrive.
 func (c *Conn) Read(p []byte) (int, error) {
 	var (
-		control       [128]byte
+		control       [512]byte // for 124 descriptors
 		n, controlLen int
 	)
 	if c.busy > busyAfter { // in a storm of programs, take their events in batches

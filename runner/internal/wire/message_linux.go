@@ -88,6 +88,8 @@ type Plan struct {
 	Env   []string // more variables for the command
 
 	Listen, AllowListen bool
+	Endpoints           []Address
+	NameServer          bool
 	OutboxSize          int64
 	Limits              Limits
 	Allow, Deny, Ask    []Rule
@@ -132,7 +134,7 @@ type View struct {
 type Mount struct{ Source, Target string }
 
 // Paths is as in package runner.
-type Paths struct{ Workspace, Home, Temp, Context, Outbox string }
+type Paths struct{ Workspace, Home, Temp, Context, Outbox, Alias string }
 
 // Limits is as in package runner.
 type Limits struct {

@@ -33,6 +33,9 @@ func (Backend) Traits() backend.Traits {
 // Prepare implements [backend.Backend].
 func (Backend) Prepare(p *wire.Plan, _ string) error {
 	p.Paths.Home, p.Paths.Temp, p.Paths.Outbox, p.Temp = "/fumehood/home", "/tmp", "/fumehood/outbox", []string{"/var/tmp", "/dev/shm"}
+	if !aliasFits(p) {
+		p.Paths.Alias = ""
+	}
 	return nil
 }
 
@@ -80,7 +83,7 @@ func start(p *backend.Process, role string) error {
 	attr.Cloneflags |= unix.CLONE_NEWUSER
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: inside.UID, HostID: p.Owner.UID, Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: inside.GID, HostID: p.Owner.GID, Size: 1}}
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_PTRACE, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH}
 	p.Owner, p.OwnUsers = inside, true
 	return p.Cmd.Start()
 }
@@ -111,25 +114,11 @@ func (Backend) Build(site *backend.Site) (built backend.Built, err error) {
 		return built, err
 	}
 	site.Meter.Disks, site.Meter.Outbox = append(site.Meter.Disks, root.disk), root.outbox
-	if err := errors.Join(unix.Sethostname([]byte(hostname)), raiseLoopback()); err != nil {
+	if err := errors.Join(unix.Sethostname([]byte(hostname)), raiseLoopback(site.Endpoints)); err != nil {
 		return built, fmt.Errorf("setting up the network: %w", err)
 	}
 	if err := site.StageLoaded(); err != nil {
 		return built, err
 	}
 	return backend.Built{Confinement: wire.Confinement{Owner: site.Owner, Landlock: policy}}, root.enter()
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

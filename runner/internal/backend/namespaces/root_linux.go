@@ -42,12 +42,14 @@ func buildRoot(p *wire.Plan, overlay *os.File, shared []*os.File) (*rootBuilder,
 	b.addDev()
 	b.addEtc()
 	b.addView(overlay, shared)
+	b.addAlias()
 	b.step("detaching the disk", func() error {
 		return errors.Join(unix.Unmount(osutil.Path(b.disk), unix.MNT_DETACH), unix.Unlinkat(int(root.Fd()), ".disk", unix.AT_REMOVEDIR))
 	})
 	for _, m := range b.sealed {
 		b.step("making the root read-only", func() error { return mount.Restrict(m, mount.ReadOnly, 0) })
 	}
+	b.pinAlias()
 	return b, b.err
 }
 
