@@ -86,7 +86,7 @@ func (s *session) agentsGitHub(ctx context.Context) (*github.Config, error) {
 	}
 	return &github.Config{
 		APIURL: s.plan.Forge.Runner.APIURL, GraphQLURL: s.plan.Forge.Runner.GraphQLURL, Repository: s.plan.Forge.Runner.Repository,
-		PullRequest: number, Commits: s.commits(), Scopes: s.plan.Policy.Scopes, Token: token,
+		PullRequest: number, Commits: s.commits(), Locate: s.positions(ctx), Scopes: s.plan.Policy.Scopes, Token: token,
 	}, nil
 }
 

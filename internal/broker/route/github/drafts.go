@@ -15,16 +15,20 @@ const maxDraftBody = 1 << 20
 
 // keep adds the draft in input, or with an id replaces that draft's text.
 // REST and GraphQL name the fields alike, but for case and underscores.
-func keep(x *broker.Exchange, input *jsontree.Node, id int) (int, error) {
+func (g *route) keep(x *broker.Exchange, input *jsontree.Node, id int) (int, error) {
 	draft := broker.Draft{Body: input.Get("body").Str()}
 	remarks := slices.Concat(input.Get("comments").List(), input.Get("threads").List())
 	if input.Get("path") != nil {
 		draft.Body, remarks = "", []*jsontree.Node{input}
 	}
 	for _, n := range remarks {
-		draft.Findings = append(draft.Findings, broker.DraftFinding{
+		f := broker.DraftFinding{
 			Path: n.Get("path").Str(), Line: int(n.Get("line").Count()), StartLine: int(n.Get("start_line").Count()), Side: n.Get("side").Str(), Body: n.Get("body").Str(),
-		})
+		}
+		if position := n.Get("position"); f.Line == 0 && position.IsSet() && g.Locate != nil {
+			f.Line, f.Side = g.Locate(f.Path, int(position.Count()))
+		}
+		draft.Findings = append(draft.Findings, f)
 	}
 	return x.KeepDraft(draft, len(input.Raw), id)
 }
@@ -63,7 +67,7 @@ func (g *route) draftREST(x *broker.Exchange, unsafePath string) error {
 	if !strings.Contains(path, "/reviews") && strings.TrimSpace(input.Get("body").Str()) == "" {
 		return broker.Refuse(http.StatusUnprocessableEntity, "a comment needs a body")
 	}
-	id, err := keep(x, input, edited)
+	id, err := g.keep(x, input, edited)
 	if err != nil {
 		return err
 	}

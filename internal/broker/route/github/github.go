@@ -23,6 +23,8 @@ type Config struct {
 	PullRequest        int      // 0 if there is none
 	Commits            []string // on which a check run or status is taken
 	Scopes             scopes.Set
+	// Locate, if set, turns a position in a file's diff into a line, or into 0.
+	Locate func(path string, position int) (line int, side string)
 	// Token returns the real token, which the caller has made a known secret.
 	Token func(context.Context) (string, error)
 }

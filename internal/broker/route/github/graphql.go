@@ -88,7 +88,7 @@ func (g *route) draftGraphQL(x *broker.Exchange, q *query) error {
 	}
 	data := object{}
 	for _, f := range fields {
-		id, err := keep(x, q.argument(f, "input"), 0)
+		id, err := g.keep(x, q.argument(f, "input"), 0)
 		if err != nil {
 			return err
 		}
