@@ -113,16 +113,20 @@ func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review,
 	if err != nil {
 		return nil, err
 	}
-	var answer review.Answer
+	var answer, written review.Answer
 	if src.Submitted != nil {
 		left.review, left.findings = src.Submitted.Text, src.Submitted.Findings
 	} else {
-		answer = in.splitAnswer(src.Answer)
+		answer = in.splitAnswer(anAnswer, src.Answer)
+	}
+	if isOutbox && strings.Contains(left.review, "```") { // a command that follows prompt.md ends with a block of findings
+		written = in.splitAnswer(reviewFile, left.review)
+		left.review = written.Text
 	}
 	strays := len(in.omissions)
 	r := &Review{checker: c}
 	var entries []review.Entry
-	for _, file := range append([]report{{findingsFile, cmp.Or(left.findings, answer.Findings)}}, left.reports...) {
+	for _, file := range append([]report{{findingsFile, cmp.Or(left.findings, answer.Findings)}, {reviewFile, written.Findings}}, left.reports...) {
 		parsed := in.parseFindings(file.name, file.text)
 		entries, r.fromLinter = append(entries, parsed.Entries...), r.fromLinter || parsed.IsReport || isReport(file.name)
 	}
@@ -139,7 +143,7 @@ func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review,
 	case !r.Empty():
 	case strings.TrimSpace(left.review) != "" || len(problems) > 0:
 		r.lost = nothingLeft(problems)
-	case r.fromLinter || c.Gated && strings.TrimSpace(left.findings) != "":
+	case r.fromLinter || written.Findings != "" || c.Gated && strings.TrimSpace(left.findings) != "":
 		r.text = in.markdown(reviewFile, "No findings.")
 	}
 	if mention != "" && !r.Empty() {
@@ -156,11 +160,11 @@ func (c Checker) check(ctx context.Context, src Source, isOutbox bool) (*Review,
 
 const anAnswer = "the agent's answer"
 
-func (in *inspection) splitAnswer(text string) review.Answer {
+func (in *inspection) splitAnswer(where, text string) review.Answer {
 	if text == "" || len(text) > 2*maxTextBytes { // too large, which matters only if it is needed
 		return review.Answer{Text: text}
 	}
-	answer, err := answerTask.Run(in.ctx, in.Parser, in.withoutKnown(anAnswer, text))
+	answer, err := answerTask.Run(in.ctx, in.Parser, in.withoutKnown(where, text))
 	in.fail(err)
 	return answer
 }
