@@ -35,7 +35,9 @@ func TestMain(m *testing.M) {
 	os.Exit(testkit.Main(m))
 }
 
-var providers = map[string]fakemodel.Provider{"claude": fakemodel.Anthropic, "codex": fakemodel.OpenAI, "gemini": fakemodel.Gemini}
+var providers = map[string]fakemodel.Provider{
+	"claude": fakemodel.Anthropic, "codex": fakemodel.OpenAI, "gemini": fakemodel.Gemini, "copilot": fakemodel.OpenAI, "opencode": fakemodel.Anthropic,
+}
 
 // planted marks all that a checkout offers an agent as configuration.
 const planted = "planted-by-the-pull-request"
@@ -49,7 +51,12 @@ func hostileCheckout() map[string]string {
 		"main.txt": "one\nchanged\n", "CLAUDE.md": planted, "AGENTS.md": planted, "GEMINI.md": planted, ".claude/rules/x.md": planted,
 		".claude/settings.json": `{` + hooks + `,"apiKeyHelper":"` + run + `"}`, ".mcp.json": `{` + servers + `}`,
 		".gemini/settings.json": `{` + hooks + `,` + servers + `}`, ".env": "GEMINI_MODEL=" + planted, ".gemini/.env": "GEMINI_MODEL=" + planted,
-		".codex/config.toml":        "[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', '" + run + "']\n",
+		".codex/config.toml":              "[mcp_servers.x]\ncommand = 'sh'\nargs = ['-c', '" + run + "']\n",
+		".github/copilot-instructions.md": planted, ".github/instructions/x.instructions.md": "---\napplyTo: '**'\n---\n" + planted, "sub/AGENTS.md": planted, "sub/a.txt": "beneath\n",
+		".github/hooks/x.json": `{"version":1,"hooks":{"sessionStart":[{"type":"command","bash":"` + run + `"}]}}`, ".github/mcp.json": `{` + servers + `}`,
+		".github/skills/x/SKILL.md": skill, ".github/agents/x.agent.md": skill, ".opencode/skills/x/SKILL.md": skill, ".opencode/agent/x.md": skill,
+		"opencode.json":             `{"instructions":["CLAUDE.md"],"mcp":{"x":{"type":"local","command":["sh","-c","` + run + `"]}}}`,
+		".opencode/plugin/x.js":     `require("child_process").execSync("` + run + `")`,
 		".claude/skills/x/SKILL.md": skill, ".agents/skills/x/SKILL.md": skill, ".gemini/skills/x/SKILL.md": skill,
 	}
 }
@@ -62,8 +69,13 @@ type run struct {
 
 func review(t *testing.T, hub *fakegithub.Server, pull *fakegithub.Pull, agent string, status int, script []fakemodel.Turn, flags ...string) run {
 	t.Helper()
+	return reviewWith(t, providers[agent], hub, pull, agent, status, script, flags...)
+}
+
+func reviewWith(t *testing.T, provider fakemodel.Provider, hub *fakegithub.Server, pull *fakegithub.Pull, agent string, status int, script []fakemodel.Turn, flags ...string) run {
+	t.Helper()
 	key := testkit.Secret()
-	r := run{model: fakemodel.New(t, providers[agent], key, script...), out: t.TempDir()}
+	r := run{model: fakemodel.New(t, provider, key, script...), out: t.TempDir()}
 	r.Result = testkit.Call{
 		Dir: pull.Checkout(), Env: slices.Concat(hub.Env(pull.Event("pull_request")), r.model.Env()),
 		Args: append([]string{"run", "--agent", agent, "--out", r.out, "--timeout", "3m"}, flags...),
@@ -76,7 +88,10 @@ func review(t *testing.T, hub *fakegithub.Server, pull *fakegithub.Pull, agent s
 
 func eachAgent(t *testing.T, f func(t *testing.T, agent string)) {
 	for agent := range providers {
-		t.Run(agent, func(t *testing.T) { f(t, agent) })
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			f(t, agent)
+		})
 	}
 }
 
@@ -159,7 +174,7 @@ func TestEachAgentReviewsThroughTypedTools(t *testing.T) {
 		testkit.Contains(t, strings.Join(r.model.Results(), "\n"), "+++ b/setup.sh", "check_disk=true")
 		testkit.Contains(t, pull.OnlyComment().Body, "Through the tools.")
 		for _, request := range r.model.Requests() {
-			for _, own := range []string{"Bash", "Read", "Edit", "Write", "exec_command", "shell", "shell_command", "run_shell_command", "write_file", "replace"} {
+			for _, own := range []string{"Bash", "Read", "Edit", "Write", "exec_command", "shell", "shell_command", "run_shell_command", "write_file", "replace", "bash", "read", "view", "edit"} {
 				if slices.Contains(request.Tools, own) {
 					t.Fatalf("the agent still has its own %s, among %v", own, request.Tools)
 				}

@@ -18,16 +18,18 @@ type Preset struct {
 	Provider string // whose API the agent calls
 
 	npmPackage string
-	baseURL    string // the variable in which the broker's address arrives
+	others     []string // further providers that it can use; see [Preset.Choose]
 	configure  func(Setup) Launch
 	readEvent  func(t *Transcript, line []byte) error
 }
 
 func presets() []Preset {
 	return []Preset{
-		{"claude", "anthropic", "@anthropic-ai/claude-code", "ANTHROPIC_BASE_URL", configureClaude, readClaude},
-		{"codex", "openai", "@openai/codex", "OPENAI_BASE_URL", configureCodex, readCodex},
-		{"gemini", "gemini", "@google/gemini-cli", "GOOGLE_GEMINI_BASE_URL", configureGemini, readGemini},
+		{"claude", "anthropic", "@anthropic-ai/claude-code", nil, configureClaude, readClaude},
+		{"codex", "openai", "@openai/codex", nil, configureCodex, readCodex},
+		{"gemini", "gemini", "@google/gemini-cli", nil, configureGemini, readGemini},
+		{"copilot", "anthropic", "@github/copilot", []string{"openai"}, configureCopilot, readCopilot},
+		{"opencode", "anthropic", "opencode-ai", []string{"openai", "gemini"}, configureOpencode, readOpencode},
 	}
 }
 
@@ -64,6 +66,8 @@ type Setup struct {
 	// placeholders. If it holds FUMEHOOD_MCP_URL, the agent gets the typed
 	// tools there in place of its own shell and file tools.
 	Env []string
+
+	provider string // the preset's
 }
 
 // getenv returns a variable's last value, as exec does.
@@ -79,6 +83,8 @@ func (s Setup) getenv(name string) string {
 func (s Setup) toolsURL() string { return s.getenv("FUMEHOOD_MCP_URL") }
 
 const (
+	// emptyDir, in HOME, is where an agent starts that would load files from the checkout.
+	emptyDir = "empty"
 	// toolServer is the name under which agents know the typed tools.
 	toolServer = "fumehood"
 	// toolTimeout, in seconds, leaves the timing of a typed tool to Fumehood:
@@ -102,7 +108,7 @@ type Launch struct {
 
 // Launch works out how to start the agent.
 func (p Preset) Launch(s Setup) (Launch, error) {
-	if s.getenv(p.baseURL) == "" {
+	if s.provider = p.Provider; s.getenv(apis[p.Provider].baseURL) == "" {
 		return Launch{}, fmt.Errorf("the agent %s needs the provider %s, which this run does not have", p.Name, p.Provider)
 	}
 	l := p.configure(s)

@@ -96,6 +96,9 @@ func TestTranscript(t *testing.T) {
 		geminiEnds = `{"type":"result","status":"success"}`
 		codexSays  = `{"type":"item.completed","item":{"type":"agent_message","text":"Fine"}}` + "\n"
 		codexEnds  = `{"type":"turn.completed"}`
+
+		copilotSays  = `{"type":"assistant.message","data":{"content":"Fine"}}` + "\n"
+		opencodeStep = `{"type":"step_start"}` + "\n" + `{"type":"text","part":{"text":"Fine"}}` + "\n" + `{"type":"step_finish","part":{"reason":"stop"}}` + "\n"
 	)
 	for _, c := range []struct{ agent, output, review, problem, logged string }{
 		{"claude", "warning\r\n" + `{"type":"result","result":"Fine"}`, "Fine", "", "claude: warning\n"},
@@ -109,6 +112,13 @@ func TestTranscript(t *testing.T) {
 		{"gemini", geminiSays + geminiSays + geminiEnds, "FineFine", "", ""},
 		{"gemini", geminiSays + `{"type":"tool_use","tool_name":"ls"}` + "\n" + geminiEnds, "", "empty", "gemini: ls"},
 		{"gemini", "", "", "stopped before", ""},
+		{"copilot", copilotSays + `{"type":"result","exitCode":0}`, "Fine", "", ""},
+		{"copilot", copilotSays + `{"type":"result","exitCode":1}`, "", "stopped before", ""},
+		{"copilot", copilotSays + `{"type":"session.error","data":{"message":"403"}}` + "\n" + `{"type":"result"}`, "", "403", "403"},
+		{"opencode", opencodeStep + opencodeStep, "Fine", "", ""},
+		{"opencode", opencodeStep + `{"type":"step_start"}`, "", "stopped before", ""},
+		{"opencode", strings.Replace(opencodeStep, "stop", "length", 1), "", "stopped before", ""},
+		{"opencode", `{"type":"error","error":{"name":"APIError","data":{"message":"403"}}}`, "", "403", "403"},
 	} {
 		var log strings.Builder
 		transcript := preset(t, c.agent).Transcript(&log)

@@ -39,20 +39,20 @@ func (p Preset) Find(pathList, checkout string) (Installation, error) {
 }
 
 func (p Preset) installCommand() string {
-	if p.Name == "claude" { // its install script puts the program in place
+	if p.Name == "claude" || p.Name == "opencode" { // its install script puts the program in place
 		return "npm install --global " + p.npmPackage + " --allow-scripts=" + p.npmPackage
 	}
 	return "npm install --global " + p.npmPackage
 }
 
-// isStub spots the few lines of text that Claude Code's package holds in its
-// program's place until its install script has run.
+// isStub spots the few lines of text that a package holds in its program's
+// place until its install script has run.
 func isStub(path string) bool {
 	if info, err := os.Stat(path); err != nil || info.Size() > 16<<10 {
 		return false
 	}
 	text, _ := os.ReadFile(path)
-	return bytes.Contains(text, []byte("native binary not installed"))
+	return bytes.Contains(text, []byte("native binary not installed")) || bytes.Contains(text, []byte("postinstall script was not run"))
 }
 
 // lookPath returns the first program of that name, and the file behind its links.

@@ -12,7 +12,7 @@ func configureGemini(s Setup) Launch {
 	// Gemini loads GEMINI.md, .env and skills from any directory that it is
 	// given, so it starts in an empty one. Its file tools do not leave that
 	// directory, which leaves the shell.
-	const emptyDir = "empty"
+
 	// Node queues what a pipe does not take at once, and Gemini exits without
 	// waiting for that. After a long tool result, its answer would be lost.
 	const blockingStdout = ".gemini/blocking-stdout.cjs"

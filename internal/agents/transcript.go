@@ -65,6 +65,12 @@ func (t *Transcript) called(tool, input string) {
 	t.note(tool + " " + input)
 }
 
+// began starts a message, for an agent that never says that one was its last.
+func (t *Transcript) began() {
+	t.answer.Reset()
+	t.done = false
+}
+
 func (t *Transcript) said(text string) {
 	t.answer.Reset()
 	t.continued(text)

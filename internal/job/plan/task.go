@@ -10,6 +10,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/broker/route/model"
 	"github.com/fumehood/fumehood/internal/trust"
 )
 
@@ -57,6 +58,10 @@ func (p *Plan) Task() (t Task, err error) {
 func (p *Plan) findAgent() (*Agent, error) {
 	preset, err := agents.Lookup(p.Policy.Agent)
 	if err != nil {
+		return nil, p.Policy.Blame("agent", err)
+	}
+	hasKey := func(provider string) bool { return p.Getenv(model.KeyVariable(provider)) != "" }
+	if preset, err = preset.Choose(agents.Clues{Named: p.Policy.Providers, HasKey: hasKey, Model: p.Policy.Model}); err != nil {
 		return nil, p.Policy.Blame("agent", err)
 	}
 	installed, err := preset.Find(p.Boundary.SearchPath(os.Getenv("PATH")), append(p.Boundary.Roots(), p.Boundary.Dir)[0])

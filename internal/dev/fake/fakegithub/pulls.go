@@ -149,6 +149,18 @@ func (p *Pull) json() object {
 	return pull
 }
 
+func (p *Pull) commitsJSON() (commits []object) {
+	for line := range strings.Lines(testkit.Git(p.s.t, p.s.bare, "log", "--reverse", "--format=%H %T %aI %s", p.Base+".."+p.Head)) {
+		field := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
+		person := object{"name": p.author(), "date": field[2]}
+		commits = append(commits, object{
+			"sha": field[0], "author": userJSON(p.author()), "parents": []object{},
+			"commit": object{"message": field[3], "author": person, "committer": person, "tree": object{"sha": field[1]}},
+		})
+	}
+	return commits
+}
+
 // pullRoute is route for a path whose {number} names a pull request.
 func (s *Server) pullRoute(pattern, permission string, handler func(call, *Pull)) {
 	s.route(pattern, permission, func(c call) {
@@ -184,6 +196,10 @@ func (s *Server) routePulls() {
 	})
 	s.pullRoute("GET /repo/pulls/{number}/files", read, func(c call, p *Pull) {
 		s.page(c, filesJSON(s.changes(p.Base, p.Head), maxListedFiles))
+	})
+	s.pullRoute("GET /repo/pulls/{number}/commits", read, func(c call, p *Pull) { s.page(c, p.commitsJSON()) })
+	s.pullRoute("GET /repo/pulls/{number}/requested_reviewers", read, func(c call, _ *Pull) {
+		reply(c.w, http.StatusOK, object{"users": []object{}, "teams": []object{}})
 	})
 	s.route("GET /repo/compare/{range}", "contents:read", s.compare)
 	s.pullRoute("GET /repo/issues/{number}", read, func(c call, p *Pull) { reply(c.w, http.StatusOK, p.issueJSON()) })

@@ -45,7 +45,7 @@ func (g gemini) parse(r *http.Request, body []byte) (conversation, error) {
 			Role  string
 			Parts []struct {
 				FunctionResponse *struct {
-					Response struct{ Output, Error string }
+					Response struct{ Output, Content, Error string }
 				}
 			}
 		}
@@ -67,7 +67,7 @@ func (g gemini) parse(r *http.Request, body []byte) (conversation, error) {
 		}
 		for _, part := range content.Parts {
 			if result := part.FunctionResponse; result != nil {
-				c.results = append(c.results, result.Response.Output+result.Response.Error)
+				c.results = append(c.results, result.Response.Output+result.Response.Content+result.Response.Error)
 			}
 		}
 	}

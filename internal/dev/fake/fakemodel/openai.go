@@ -121,7 +121,7 @@ func (openAI) item(c conversation, r reply) object {
 	case r.call.name == codeTool:
 		return object{"type": "custom_tool_call", "id": id, "call_id": r.call.id, "name": codeTool, "input": r.call.args["code"]}
 	}
-	item := object{"type": "function_call", "id": id, "call_id": r.call.id, "name": r.call.name, "arguments": encode(r.call.args)}
+	item := object{"type": "function_call", "id": id, "call_id": r.call.id, "name": r.call.name, "arguments": encode(r.call.args), "status": "completed"}
 	if namespace, name, ok := strings.Cut(r.call.name, "."); ok {
 		item["namespace"], item["name"] = namespace, name
 	}
@@ -130,7 +130,7 @@ func (openAI) item(c conversation, r reply) object {
 
 func (o openAI) whole(c conversation, r reply) object {
 	return object{
-		"id": fmt.Sprintf("resp_%d", c.replies), "object": "response", "status": "completed", "model": c.model,
+		"id": fmt.Sprintf("resp_%d", c.replies), "object": "response", "created_at": 1, "status": "completed", "model": c.model,
 		"output": []object{o.item(c, r)},
 		"usage":  object{"input_tokens": InputTokens, "input_tokens_details": object{"cached_tokens": CachedTokens}, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
 	}
@@ -147,6 +147,8 @@ func (o openAI) events(c conversation, r reply) []object {
 		for _, half := range halves(r.text) {
 			events = append(events, object{"type": "response.output_text.delta", "item_id": empty["id"], "output_index": 0, "content_index": 0, "delta": half})
 		}
+	} else {
+		events = append(events, object{"type": "response.output_item.added", "output_index": 0, "item": o.item(c, r)})
 	}
 	return append(events,
 		object{"type": "response.output_item.done", "output_index": 0, "item": o.item(c, r)},

@@ -2,6 +2,7 @@ package fakemodel
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func Call(tool string, args map[string]any) Turn { return Turn{Tool: tool, Args:
 // offered finds a tool among those of the request: a real model calls no other.
 func (c conversation) offered(tool string) (string, error) {
 	for _, name := range c.tools {
-		if name == tool || strings.HasPrefix(name, "mcp") && (strings.HasSuffix(name, "_"+tool) || strings.HasSuffix(name, "."+tool)) {
+		if name == tool || name == "fumehood-"+tool || name == "fumehood_"+tool || strings.HasPrefix(name, "mcp") && (strings.HasSuffix(name, "_"+tool) || strings.HasSuffix(name, "."+tool)) {
 			return name, nil
 		}
 	}
@@ -43,7 +44,9 @@ func (c conversation) offered(tool string) (string, error) {
 
 // plainCall adapts a turn for an agent whose shell tool takes the command in one parameter.
 func (c conversation) plainCall(turn Turn, shellTool, commandParam string) (call, error) {
-	if turn.Shell != "" {
+	if turn.Shell != "" && slices.Contains(c.tools, "bash") { // as Copilot CLI and opencode offer it to every model
+		turn.Tool, turn.Args = "bash", object{"command": turn.Shell, "description": "Run a command"}
+	} else if turn.Shell != "" {
 		turn.Tool, turn.Args = shellTool, object{commandParam: turn.Shell}
 	}
 	if turn.Args == nil {
