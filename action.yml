@@ -75,6 +75,14 @@ inputs:
     description: "Variables to pass in; * in a name is a wildcard. One a line. Default: a short harmless list."
   allow-listen:
     description: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach. Default: false."
+  setup:
+    description: "A bash script that installs dependencies before the agent starts, in a sandbox of its own; it makes overlay the default workspace."
+  setup-host:
+    description: "Hosts that only the set-up may reach; * opens every public host. One a line."
+  setup-credential:
+    description: "Private registries that the set-up may read at NAME_URL; the token in NAME stays outside. One a line."
+  cache:
+    description: "Caches of the host's to show copy-on-write. One a line."
   secret-env:
     description: "Variables whose values are secrets, beside those recognised by name. One a line."
   rules:
@@ -201,6 +209,10 @@ runs:
         INPUT_READ: ${{ inputs.read }}
         INPUT_ENV: ${{ inputs.env }}
         INPUT_ALLOW_LISTEN: ${{ inputs.allow-listen }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_SETUP_HOST: ${{ inputs.setup-host }}
+        INPUT_SETUP_CREDENTIAL: ${{ inputs.setup-credential }}
+        INPUT_CACHE: ${{ inputs.cache }}
         INPUT_SECRET_ENV: ${{ inputs.secret-env }}
         INPUT_RULES: ${{ inputs.rules }}
         INPUT_ON_SECRET: ${{ inputs.on-secret }}

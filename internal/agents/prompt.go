@@ -49,6 +49,7 @@ var contextFiles = []struct{ name, holds string }{
 	{"checks.json", "what other checks say of it, which the pull request can influence"},
 	{"earlier.json", "your earlier findings, with the replies to them"},
 	{"since.diff", "what changed since your last review"},
+	{"setup.log", "the end of the set-up's output, which the pull request can influence"},
 }
 
 // Briefing is what is true of one run. Paths are as seen from the sandbox.
@@ -57,6 +58,8 @@ type Briefing struct {
 	Instructions string // added to the task
 	Request      string // what a maintainer asked of this review
 	Tools        bool   // whether typed tools stand in for the shell
+	SetUp        bool   // whether a set-up has run
+	SetupFailure string // why it failed, if it did
 
 	Workspace  string
 	Overlay    bool
@@ -82,7 +85,7 @@ func (b Briefing) Prompt() string {
 		place, delivery, fixed = []string{toolsPlace}, toolsDelivery, "list its id under fixed"
 	}
 	parts := slices.Concat(place, []string{
-		b.gaps(), untrusted, cmp.Or(strings.TrimSpace(b.Task), defaultTask), strings.TrimSpace(b.Instructions),
+		b.setup(), b.gaps(), untrusted, cmp.Or(strings.TrimSpace(b.Task), defaultTask), strings.TrimSpace(b.Instructions),
 		b.quote("guidance.md", "The repository's maintainers give reviewers this guidance:"),
 	})
 	if b.Request != "" {
@@ -133,6 +136,19 @@ func (b Briefing) history() (text string) {
 		text += " The change leads from the ref pull/base to pull/head: git diff pull/base...pull/head."
 	}
 	return text
+}
+
+func (b Briefing) setup() string {
+	const failed = "The set-up, which was to install the dependencies, failed: %s. Review the change all the same, and say what you could not build or test. The change may be the cause."
+	switch {
+	case b.SetupFailure != "" && b.Tools: // they read nothing outside the workspace
+		return strings.TrimSpace(fmt.Sprintf(failed, b.SetupFailure) + "\n\n" + b.quote("setup.log", "This is the end of its output, which is untrusted:"))
+	case b.SetupFailure != "":
+		return fmt.Sprintf(failed, b.SetupFailure)
+	case b.SetUp:
+		return "A set-up has installed the dependencies, so you can build and run tests without installing anything."
+	}
+	return ""
 }
 
 func (b Briefing) writes() string {

@@ -52,6 +52,8 @@ type report[S any] struct {
 	Workspace S   `json:"workspace,omitzero"`
 	Scopes    []S `json:"scopes"`
 
+	SetupFailure S `json:"setup_failure,omitzero"`
+
 	Agent    S            `json:"agent,omitzero"`
 	Models   []S          `json:"models,omitempty"`
 	Coverage *Coverage[S] `json:"coverage,omitempty"`

@@ -144,6 +144,16 @@ func (hs List) Includes(other Host) bool {
 	})
 }
 
+// MayBePublic is false of a private address, and of a name that only a private
+// network can have. Any other name is judged by the addresses that it has.
+func (h Host) MayBePublic() bool {
+	if addr, ok := h.Address(); ok {
+		return IsPublic(addr)
+	}
+	private := []string{".localhost", ".local", ".internal", ".localdomain", ".lan", ".corp", ".home", ".arpa", ".svc"}
+	return strings.Contains(h.Name, ".") && !slices.ContainsFunc(private, func(suffix string) bool { return strings.HasSuffix(h.Name, suffix) })
+}
+
 // IsPublic reports whether addr is an ordinary address on the internet.
 func IsPublic(addr netip.Addr) bool {
 	if bytes := addr.As16(); ssrf.IPv6NAT64Prefix.Contains(addr) {

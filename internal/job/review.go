@@ -115,7 +115,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 			return d, err
 		}
 	}
-	d = d.withCoverage(left.Coverage)
+	d = d.withCoverage(left.Coverage).withSetupFailure(left.SetupFailure)
 	if err := stopped(ctx, nil); err != nil {
 		return d, err
 	}

@@ -74,5 +74,5 @@ func checkSaved(ctx context.Context, rec *record.Record, p *plan.Plan, pull *for
 		Digest: saved.Digest, Commit: saved.Head, Isolation: saved.Isolation, Writable: saved.Workspace == policy.WorkspaceOverlay,
 		Agent: saved.Agent, Models: saved.Models, Usage: saved.Usage, Partial: d.Partial,
 	}
-	return d.withCoverage(savedCoverage(saved.Coverage)), nil
+	return d.withCoverage(savedCoverage(saved.Coverage)).withSetupFailure(saved.SetupFailure), nil
 }

@@ -58,6 +58,10 @@ type Policy struct {
 	AllowListen                      bool
 	UnsafeWithoutLandlock            bool
 
+	Setup              string
+	SetupHosts, Caches []string
+	SetupCredentials   []Variable // the value is the registry's URL
+
 	SecretEnv, Rules  []string
 	OnSecret, OnAlert string
 
@@ -118,6 +122,7 @@ func Preview(given, file, ceiling Layer) (*Policy, error) {
 			return nil, err
 		}
 	}
+	p.defaultToOverlay()
 	return p, nil
 }
 
@@ -228,6 +233,9 @@ func (p *Policy) checkCombinations() error {
 		}
 	}
 	if err := p.checkCredentials(); err != nil {
+		return err
+	}
+	if err := p.checkSetup(); err != nil {
 		return err
 	}
 	return p.checkApprovals()

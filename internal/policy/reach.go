@@ -18,11 +18,14 @@ func (p *Policy) MayReach(address *url.URL) error {
 	if !ok {
 		return nil
 	}
-	host := net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80"}[address.Scheme], "443"))
-	if _, err := within(coversHost)(limit.items, []string{host}, true); err != nil {
+	if _, err := within(coversHost)(limit.items, []string{hostPort(address)}, true); err != nil {
 		return p.exceeds("allow-host", fmt.Errorf("the host %w", err))
 	}
 	return nil
+}
+
+func hostPort(address *url.URL) string {
+	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80"}[address.Scheme], "443"))
 }
 
 func (p *Policy) checkCredentials() error {

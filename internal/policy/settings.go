@@ -90,6 +90,15 @@ var settings = sync.OnceValue(func() []Setting {
 		{Name: "allow-listen", Help: "In the landlock tier, let the agent start TCP servers, which other processes of the host can reach", Default: "false", bound: ranked("false", "true"),
 			assign: one(boolean, func(p *Policy) *bool { return &p.AllowListen })},
 
+		{Name: "setup", Arg: "SCRIPT", Help: "A bash script that installs dependencies before the agent starts, in a sandbox of its own; it makes overlay the default workspace", verbatim: true,
+			assign: one(text, func(p *Policy) *string { return &p.Setup })},
+		{Name: "setup-host", Arg: "HOST[:PORT]", Help: "Hosts that only the set-up may reach; * opens every public host", List: true, words: true, bound: within(coversSetupHost),
+			assign: many(setupHost, func(p *Policy) *[]string { return &p.SetupHosts })},
+		{Name: "setup-credential", Arg: "NAME=URL", Help: "Private registries that the set-up may read at NAME_URL; the token in NAME stays outside", List: true, bound: within(sameText),
+			assign: many(credential, func(p *Policy) *[]Variable { return &p.SetupCredentials })},
+		{Name: "cache", Arg: "go|npm|cargo|maven|PATH", Help: "Caches of the host's to show copy-on-write", List: true, bound: within(sameText),
+			assign: many(cache, func(p *Policy) *[]string { return &p.Caches })},
+
 		{Name: "secret-env", Arg: "NAME", Help: "Variables whose values are secrets, beside those recognised by name", List: true, words: true, bound: added,
 			assign: many(variableName, func(p *Policy) *[]string { return &p.SecretEnv })},
 		{Name: "rules", Arg: "FILE", Help: "More secret rules, in gitleaks' TOML", List: true, Path: true, bound: added,

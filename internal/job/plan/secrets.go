@@ -41,7 +41,7 @@ func learnGiven(rec *record.Record, request Request) {
 // learnSecrets adds the secrets and rules that the policy names.
 func learnSecrets(ctx context.Context, rec *record.Record, request Request, p *policy.Policy, source *Source) (*Secrets, error) {
 	declared := slices.Clone(p.SecretEnv)
-	for _, c := range p.Credentials {
+	for _, c := range slices.Concat(p.Credentials, p.SetupCredentials) {
 		declared = append(declared, c.Name)
 	}
 	slices.Sort(declared)

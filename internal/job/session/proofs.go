@@ -41,12 +41,13 @@ func (s *session) newProver(box sandbox) (*prove.Prover, error) {
 		return nil, err
 	}
 	model := box.model
-	model.Workspace = nil // the child needs no file
+	model.Workspace, model.ReadOnly = nil, false // the child needs no file
 	parser := inspect.NewChild(model)
 	s.rec.AtExit(parser.Close)
-	p := s.plan.Policy
+	view := box.fresh
+	view.Isolation = box.Isolation()
 	return &prove.Prover{
-		View:    runner.WorkspaceConfig{Tree: s.subject.Tree.Dir, Path: box.Paths().Workspace, Overlay: true, Writable: p.Writable, Disk: p.MaxDisk, Isolation: box.Isolation()},
+		View:    view,
 		Sandbox: model, Parser: parser,
 		Command: func(script string) runner.Command { return runner.Command{Args: Bash("-c", script), Env: env} },
 		Watch: func(name string, redacted io.Writer) (func(runner.Event) error, io.WriteCloser) {

@@ -25,7 +25,14 @@ const (
 // sandbox is the agent's, with the model for every other that the session makes.
 type sandbox struct {
 	*runner.Sandbox
-	model runner.Config
+	ground
+}
+
+// ground is what every sandbox that follows the set-up starts from.
+type ground struct {
+	model        runner.Config
+	fresh        runner.WorkspaceConfig // opens a new overlay of the snapshot and what the set-up made
+	setupFailure string
 }
 
 // protection names the tier as the report does.
@@ -38,24 +45,24 @@ func (box sandbox) protection() string {
 
 func (s *session) hasOverlay() bool { return s.plan.Policy.Workspace == policy.WorkspaceOverlay }
 
-func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
+// prepare runs the set-up, if there is one. The model that it returns has no workspace yet.
+func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	p, at := s.plan.Policy, workspaceAt
 	if s.plan.Mode == plan.Step && s.subject.Pull == nil { // a step's script may spell the path out
 		at = s.subject.Checkout.Dir
 	}
 	mounts, err := s.mounts(at)
 	if err != nil {
-		return box, err
+		return g, err
 	}
-	workspace, err := runner.OpenWorkspace(ctx, runner.WorkspaceConfig{
-		Tree: s.subject.Tree.Dir, Path: at, Overlay: s.hasOverlay(), Writable: p.Writable, Disk: p.MaxDisk, Isolation: runner.Isolation(p.Isolation),
-	})
-	if err != nil {
-		return box, doctor.Explain(ctx, p, err)
+	g.fresh = runner.WorkspaceConfig{
+		Tree: s.subject.Tree.Dir, Path: at, Overlay: true, Writable: p.Writable, Disk: p.MaxDisk, Isolation: runner.Isolation(p.Isolation), StateDir: s.subject.WorkDir,
 	}
-	s.rec.AtExit(workspace.Close)
-	box.model = runner.Config{
-		Isolation: runner.Isolation(p.Isolation), Workspace: workspace, Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
+	if g.fresh.Caches, err = s.caches(); err != nil {
+		return g, err
+	}
+	g.model = runner.Config{
+		Isolation: runner.Isolation(p.Isolation), Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
 		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock,
 		Path:                  s.searchPath(), Programs: s.programs(), ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
 		Hide:   slices.Concat(actions.PrivatePaths(), s.plan.Boundary.Roots(), []string{s.subject.WorkDir, s.subject.StoreDir, s.rec.Dir()}),
@@ -65,9 +72,29 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 			return s.approve(ctx, question{Kind: "exec", File: e.File, Script: e.Script, Args: e.Args, Dir: e.Dir, Rule: e.Reason})
 		},
 	}
+	if g.fresh.Base, g.setupFailure, err = s.setUp(ctx, g.fresh, g.model); g.fresh.Base != nil && s.hasOverlay() {
+		g.model.Scratch = nil // all is writable, and a scratch directory would hide what the set-up put there
+	}
+	return g, err
+}
+
+func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
+	p := s.plan.Policy
+	if box.ground, err = s.prepare(ctx); err != nil {
+		return box, err
+	}
+	view := box.fresh
+	view.Overlay = s.hasOverlay() || view.Base != nil || len(view.Caches) > 0
+	if box.model.Workspace, err = runner.OpenWorkspace(ctx, view); err != nil {
+		return box, doctor.Explain(ctx, p, err)
+	}
+	s.rec.AtExit(box.model.Workspace.Close)
+	box.model.ReadOnly = !s.hasOverlay()
 	agent := box.model
 	agent.Spare, agent.Listen, agent.OutboxSize, agent.OnEvent = s.plan.Spare, true, outboxSize, s.sandboxEvents("")
-	agent.ReadOnly = p.Tools != "" // or a file could change between a tool's check and its use
+	if p.Tools != "" { // or a file could change between a tool's check and its use, and a tool could configure the agent
+		agent.ReadOnly, agent.EmptyHome = true, true
+	}
 	if box.Sandbox, err = runner.New(ctx, agent); err != nil {
 		return box, doctor.Explain(ctx, p, err)
 	}

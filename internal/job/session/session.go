@@ -43,6 +43,8 @@ type Left struct {
 	Models     []string // that answered
 	// Coverage is nil without a change or without a model.
 	Coverage *coverage.Result
+	// SetupFailure is why the set-up failed, if it did.
+	SetupFailure string
 	// Failure is how the run ends if the command failed or was cancelled.
 	Failure error
 	// NoAnswer is why an agent preset gave no review, if it gave none.
@@ -93,7 +95,7 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 			return nil, err
 		}
 	}
-	left.Workspace = box.model.Workspace.Root()
+	left.Workspace, left.SetupFailure = box.model.Workspace.Root(), box.setupFailure
 	if p.Policy.Prove {
 		if left.Prover, err = s.newProver(box); err != nil {
 			return nil, err

@@ -61,7 +61,7 @@ func (p *proxy) locate(ctx context.Context, host hosts.Host, u *url.URL) (destin
 	}
 	// The corporate proxy picks an address by itself, so all must be good.
 	if len(to.addresses) == 0 || to.via != nil && len(to.addresses) < len(found) {
-		return to, broker.Refuse(http.StatusForbidden, "%s resolves to a private address, which is allowed only if allow-host names the address too", host).Raising(broker.RefusedHostAlert)
+		return to, broker.Refuse(http.StatusForbidden, "%s resolves to a private address, which is allowed only if %s names the address too", host, p.Setting).Raising(broker.RefusedHostAlert)
 	}
 	return to, nil
 }

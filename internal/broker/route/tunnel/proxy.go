@@ -2,6 +2,7 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -20,6 +21,10 @@ import (
 type Config struct {
 	// Allow can be reached. Unsafe can too, even if another route stands for them.
 	Allow, Unsafe hosts.List
+	// Public allows every public host as well, on any port.
+	Public bool
+	// Setting is what refusals call Allow. The default is allow-host.
+	Setting string
 	// Resolve and Dial are the system's unless set.
 	Resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)
@@ -36,6 +41,7 @@ type proxy struct {
 // of the guarded hosts would go around another route's rules.
 func Open(b *broker.Broker, config Config, guarded hosts.List, getenv func(string) string) error {
 	p := &proxy{config, b.Password(), guarded, broker.MachineProxy(getenv)}
+	p.Setting = cmp.Or(p.Setting, "allow-host")
 	if p.Resolve == nil {
 		p.Resolve = net.DefaultResolver.LookupNetIP
 	}
@@ -88,8 +94,8 @@ func (p *proxy) admit(x *broker.Exchange, u *url.URL) (destination, error) {
 		return destination{}, broker.Refuse(http.StatusForbidden, "the host's name is malformed or holds a secret").Raising(broker.RefusedHostAlert)
 	case p.isGuarded(host):
 		return destination{}, refuseHost(x, "unsafe-allow-host", host, "%s is refused: "+guardedReason)
-	case !p.Allow.Covers(host) && !p.Unsafe.Covers(host):
-		return destination{}, refuseHost(x, "allow-host", host, "%[1]s is not an allowed host; the maintainer can add \"allow-host: %[1]s\"")
+	case !p.Allow.Covers(host) && !p.Unsafe.Covers(host) && (!p.Public || !host.MayBePublic()):
+		return destination{}, refuseHost(x, p.Setting, host, "%[1]s is not an allowed host; the maintainer can add \""+p.Setting+": %[1]s\"")
 	}
 	return p.locate(x.R.Context(), host, u)
 }
