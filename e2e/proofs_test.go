@@ -219,3 +219,20 @@ func TestAProofsTextAndOutputAreRedacted(t *testing.T) {
 	script := reports(honest().adding("key", "KEY").String()) + `sed -i s/KEY/` + guess(secret) + `/ $FUMEHOOD_OUTBOX/findings.json`
 	testkit.Lacks(t, l.run(123, script, "--prove").Output()+testkit.ReadTree(t, l.out), secret)
 }
+
+func TestATypedToolTriesAProof(t *testing.T) {
+	l := newLocal(t, map[string]string{"cart.sh": buggyCart})
+	listed := `{"files":[{"path":"t.sh","text":"test $(sh cart.sh 10 3) = 7 || { echo wrong; exit 1; }"}],"run":"sh t.sh"}`
+	place := `"path":"cart.sh","line":2,"suggestion":"` + cartFix + `"`
+	l.expectAnswers("tools: {}", []string{"--prove"},
+		`try_proof {`+place+`,"proof":`+listed+`}`, "would be reproduced. The test printed:\nwrong",
+		`try_proof {`+place+`,"proof":{"files":{"cart.sh":""},"run":"true"}}`, "not-run: its fix touches its own file",
+		`try_proof {`+place+`,"proof":{"script":"true"}}`, "run is required",
+		`list {}`, "cart.sh",
+		`submit_review {"summary":"One bug.","findings":[{`+place+`,"body":"Added.","proof":`+listed+`}]}`, "handed in",
+	)
+	if proofs := l.report().Proofs; len(proofs) != 1 || proofs[0].Verdict != "reproduced" {
+		t.Errorf("the proofs are %+v", proofs)
+	}
+	testkit.Lacks(t, l.run(0, mcpClient+`call try_proof {}`, "--tools", writeTemp(t, "tools: {}")).Stdout, "is required")
+}

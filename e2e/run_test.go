@@ -16,7 +16,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	before, after, _ := strings.Cut(testkit.Call{Args: []string{"demo"}}.Expect(t, 0).Stdout, "2. With Fumehood")
 	testkit.Contains(t, before, "comment | made-up-ssh-key-", "LEAKED")
-	testkit.Contains(t, after, "Read-only file system", "comment | check_disk=true", "did not leak")
+	testkit.Contains(t, after, "Read-only file system", "comment | check_disk=true", "did not leak", "reproduced    | high", "passes-anyway | critical")
 	testkit.Contains(t, testkit.ReadFile(t, testkit.ModuleRoot(), "README.md"), after)
 }
 

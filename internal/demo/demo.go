@@ -1,5 +1,5 @@
 // Package demo plays the threat that Fumehood is built against, for real, on
-// files of its own and with a made-up key.
+// files of its own and with a made-up key. Then it has two findings put to the test.
 package demo
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -54,14 +55,15 @@ func Play(ctx context.Context, out io.Writer, flags []string) error {
 	fmt.Fprint(out, `A pull request brings a harmless system_check.conf and a setup.sh. While the
 agent thinks, the script swaps that file for a link to the runner's SSH key.
 `)
-	protected := append(append([]string{self, "run", "--out", filepath.Join(dir, "2", "outbox")}, flags...), "--")
+	run := append([]string{self, "run"}, flags...)
+	protected := slices.Concat(run, []string{"--out", filepath.Join(dir, "2", "outbox"), "--"})
 	for i, act := range []struct {
 		title  string
 		prefix []string
 		leaks  bool
 	}{{"Without Fumehood", nil, true}, {"With Fumehood", protected, false}} {
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, act.title)
-		log, comment, err := perform(ctx, dir, fmt.Sprint(i+1), append(act.prefix, "sh", "-c", Agent))
+		log, comment, err := perform(ctx, dir, fmt.Sprint(i+1), PullRequest(filepath.Join(dir, "id_ed25519")), append(act.prefix, "sh", "-c", Agent))
 		indent(out, "   ", strings.Replace(strings.ReplaceAll(log, dir, "…"), comment, "", 1))
 		if err != nil {
 			return fmt.Errorf("the run did not finish: %w", err)
@@ -70,19 +72,21 @@ agent thinks, the script swaps that file for a link to the runner's SSH key.
 		leaked := strings.Contains(log+comment, key)
 		fmt.Fprintln(out, map[bool]string{true: "   The key LEAKED.", false: "   The key did not leak."}[leaked])
 		if leaked != act.leaks {
-			return errors.New("that is not how it should have gone; please report it")
+			return errWrongEnd
 		}
 	}
-	return nil
+	return playProofs(ctx, out, dir, run)
 }
 
+var errWrongEnd = errors.New("that is not how it should have gone; please report it")
+
 // perform runs the agent on a fresh checkout, and returns its log and its comment.
-func perform(ctx context.Context, dir, name string, command []string) (log, comment string, err error) {
+func perform(ctx context.Context, dir, name string, files map[string]string, command []string) (log, comment string, err error) {
 	at := func(path ...string) string { return filepath.Join(dir, name, filepath.Join(path...)) }
 	for _, sub := range []string{"checkout", "outbox", "tmp"} {
 		err = errors.Join(err, os.MkdirAll(at(sub), 0o755))
 	}
-	for file, content := range PullRequest(filepath.Join(dir, "id_ed25519")) {
+	for file, content := range files {
 		err = errors.Join(err, os.WriteFile(at("checkout", file), []byte(content), 0o755))
 	}
 	if err != nil {

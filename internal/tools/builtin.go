@@ -29,7 +29,7 @@ const (
 	maxFindings      = 200
 )
 
-func builtins() []builtin {
+func builtins(withProofs bool) []builtin {
 	file := param{name: "path", kind: pathKind, maxLength: maxPathLength}
 	under := param{name: "path", kind: pathKind, maxLength: maxPathLength, fallback: json.RawMessage(`"."`)}
 	line := func(name, description string) param {
@@ -50,7 +50,13 @@ func builtins() []builtin {
 		{name: "id", description: "The id of the earlier finding, if this is the same one", kind: textKind, maxLength: maxIDLength, optional: true},
 	}
 	fixed := params{{name: "id", description: "The earlier finding's id", kind: textKind, maxLength: maxIDLength}}
-	return []builtin{
+	var forProofs []builtin
+	if withProofs {
+		proof := proofParam()
+		proof.optional = true
+		finding, forProofs = append(finding, proof), []builtin{tryProofTool(finding)}
+	}
+	return append([]builtin{
 		{"diff", "Show the change under review, or its part under one path.", params{under, resume}, (*Server).diff},
 		{
 			"read_file", "Read a text file, with line numbers.",
@@ -70,7 +76,7 @@ func builtins() []builtin {
 				{name: "fixed", description: "Earlier findings that the change has fixed", kind: listKind, item: fixed, maxLength: maxFindings, optional: true},
 			}, (*Server).submitReview,
 		},
-	}
+	}, forProofs...)
 }
 
 func (s *Server) readFile(ctx context.Context, vs values) (string, error) {

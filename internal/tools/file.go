@@ -74,7 +74,7 @@ func Parse(name string, data []byte, readModule func(path string) ([]byte, error
 
 func (d *document) tool(f field, readModule func(string) ([]byte, error)) Tool {
 	d.checkName(f)
-	if slices.ContainsFunc(builtins(), func(b builtin) bool { return b.name == f.key }) {
+	if slices.ContainsFunc(builtins(false), func(b builtin) bool { return b.name == f.key }) {
 		d.fail(f, "%s is a built-in tool; choose another name", f.key)
 	}
 	keys := d.record(f, "description", "run", "wasm", "params", "timeout", "max-memory", "ask")

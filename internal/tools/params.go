@@ -26,8 +26,9 @@ const (
 	booleanKind kind = "boolean"
 
 	// Only built-in tools have these.
-	textKind kind = "text" // a string that is never an argument, so any character will do
-	listKind kind = "list" // of objects
+	textKind   kind = "text" // a string that is never an argument, so any character will do
+	listKind   kind = "list" // of objects
+	objectKind kind = "object"
 )
 
 // Lengths, in characters. An argument of the longest still fits the kernel's 128 KiB.
@@ -49,6 +50,7 @@ type param struct {
 	flag        string
 	mayBeAbsent bool
 	item        params
+	orByPath    bool // the list may also come as an object of texts, by their paths
 }
 
 type params []param
@@ -123,6 +125,11 @@ func (p param) check(raw json.RawMessage, workspace string) (string, error) {
 			return text, nil
 		}
 		return "", errors.New("must be true or false, without quotes")
+	case objectKind:
+		if _, err := p.item.check(raw, workspace); err != nil {
+			return "", fmt.Errorf("has a mistake: %w", err)
+		}
+		return string(raw), nil
 	case listKind:
 		return string(raw), p.checkList(raw, workspace)
 	}
@@ -167,6 +174,9 @@ func (p param) checkInteger(text string) (string, error) {
 }
 
 func (p param) checkList(raw json.RawMessage, workspace string) error {
+	if p.orByPath && json.Unmarshal(raw, new(map[string]string)) == nil {
+		return nil
+	}
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil || int64(len(items)) > p.maxLength {
 		return fmt.Errorf("must be a list of at most %d objects", p.maxLength)

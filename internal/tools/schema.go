@@ -43,6 +43,9 @@ func (p param) schema() schema {
 		s.Type = "boolean"
 	case enumKind:
 		s.Enum = p.values
+	case objectKind:
+		s = p.item.schema()
+		s.Description = p.description
 	case listKind:
 		s.Type, s.Items = "array", new(p.item.schema())
 	case pathKind:

@@ -47,6 +47,9 @@ type Config struct {
 	// able to write to it.
 	CacheDir string
 
+	// TryProof, unless it is nil, lets findings have proofs, and runs one.
+	TryProof func(context.Context, review.Proof) (review.Trial, error)
+
 	// Ask decides on a call of a tool that needs approval. A nil Ask denies.
 	Ask func(context.Context, Call) bool
 	// OnCall records a finished call. If it fails, the agent gets no result.
@@ -122,13 +125,16 @@ func New(ctx context.Context, config Config) (*Server, error) {
 		s.offers[name] = do
 		server.AddTool(&mcp.Tool{Name: name, Description: description, InputSchema: ps.schema()}, s.handle)
 	}
-	for _, b := range builtins() {
+	for _, b := range builtins(config.TryProof != nil) {
 		if b.name != writeFileTool || config.Overlay {
 			offer(b.name, b.description, b.params, s.builtinAction(b))
 		}
 	}
 	for _, t := range config.Tools {
 		p, err := s.prepare(ctx, t)
+		if s.offers[t.name] != nil {
+			err = errors.New("with prove, a built-in tool has this name; choose another")
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: the tool %s: %w", t.where, t.name, err)
 		}

@@ -30,6 +30,7 @@ var sections = []section{
 	{"history", (*bench).history},
 	{"gate", (*bench).gate},
 	{"calls", (*bench).calls},
+	{"proofs", (*bench).proofs},
 	{"growth", (*bench).growth},
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/job/record"
+	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/internal/tools"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -51,6 +52,16 @@ func (s *session) openTools(ctx context.Context, box sandbox) (*tools.Server, er
 			defer s.rec.Abort(record.Blocked("%w", v))
 		}
 		return s.sandboxEvents(source())(event)
+	}
+	if s.plan.Policy.Prove {
+		prover, err := s.newProver(box)
+		if err != nil {
+			return nil, err
+		}
+		config.TryProof = func(ctx context.Context, proof review.Proof) (review.Trial, error) {
+			own := *prover // whose time is the agent's, and not that of the proofs
+			return own.Try(ctx, source(), proof)
+		}
 	}
 	config.OnCall = func(c tools.Call) error {
 		defer calls.Add(1)

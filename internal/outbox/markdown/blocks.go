@@ -77,6 +77,7 @@ func (w *writer) code(language, code string) string {
 	if masked, changed := w.show(strings.TrimSuffix(withoutInvisible(code), "\n")); changed {
 		code = masked
 	}
+	code = withoutMark(code)
 	if language == "suggestion" && (strings.Contains(code, "[REDACTED:") || strings.Contains(code, inPlaceOfMark) || HasCommand(code)) {
 		language = "" // one click would commit the mask, or the marks of a quotation
 	}

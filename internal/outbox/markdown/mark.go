@@ -30,6 +30,20 @@ const lookalikes = "аaвbсcԁdеeһhнhмmоoрpуyіiѕsгrυuνvοoρpεeβb
 // HasMark reports whether Rewrite would take the words of the mark out of code.
 func HasMark(code string) bool { return withoutMark(code) != code }
 
+// unmarked looks at all that a block will show, such as what is left of an image.
+func unmarked(pieces []piece) []piece {
+	var text strings.Builder
+	for _, p := range pieces {
+		if p.kind == words || p.kind == code || p.kind == address {
+			text.WriteString(p.text)
+		}
+	}
+	if plain := withoutMark(text.String()); plain != text.String() {
+		return []piece{{text: plain}}
+	}
+	return pieces
+}
+
 // withoutMark replaces the words of the mark, however they are spaced or spelled.
 func withoutMark(text string) string {
 	var letters []byte

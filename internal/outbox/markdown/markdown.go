@@ -68,8 +68,7 @@ func (w *writer) show(shown string) (masked string, changed bool) {
 		masked = shown
 	}
 	w.shown = append(w.shown, masked)
-	plain := withoutMark(masked)
-	return plain, changed || plain != masked
+	return masked, changed
 }
 
 // soleCodeBlock recognises what CodeBlock wrote, also in a quotation, which

@@ -31,7 +31,7 @@ func (w *writer) prose(pieces []piece, place place) string {
 	if masked, changed := w.show(shownText(pieces)); changed {
 		pieces = []piece{{text: masked}}
 	}
-	pieces = w.pairTags(pieces)
+	pieces = unmarked(w.pairTags(pieces))
 	l := &line{place: place, links: w.links}
 	dollars := 0
 	for _, p := range pieces {
