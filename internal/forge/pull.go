@@ -2,6 +2,8 @@ package forge
 
 import (
 	"encoding/json"
+	"errors"
+	"net/url"
 	"strings"
 )
 
@@ -66,4 +68,19 @@ func (p *Pull) JSON() []byte {
 // IsCommitID reports whether s is a full SHA-1 or SHA-256 id.
 func IsCommitID(s string) bool {
 	return (len(s) == 40 || len(s) == 64) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+// IsRepository reports whether s is owner/name, and can stand in a path as it is.
+func IsRepository(s string) bool {
+	owner, name, _ := strings.Cut(s, "/")
+	plain := func(s string) bool { return strings.Trim(s, ".") != "" && url.PathEscape(s) == s }
+	return plain(owner) && plain(name)
+}
+
+// Check refuses a pull request that does not pin its commits.
+func (p *Pull) Check() error {
+	if p.Number <= 0 || !IsCommitID(p.Head.SHA) || !IsCommitID(p.Base.SHA) {
+		return errors.New("the pull request lacks a number or the ids of its head and base commits; check GITHUB_EVENT_PATH")
+	}
+	return nil
 }

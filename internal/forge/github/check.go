@@ -24,7 +24,7 @@ func (c conversation) Check(ctx context.Context, check forge.Check) error {
 	}
 	checker, err := c.restFor(scopes.Set{scopes.Checks: scopes.Write})
 	if err == nil {
-		_, err = checker.call(ctx, http.MethodPost, c.path("/check-runs"), run, nil)
+		_, err = checker.Call(ctx, http.MethodPost, c.path("/check-runs"), run, nil)
 	}
 	if err = accessFailure("posting the check", err); errors.Is(err, forge.ErrReadOnly) {
 		return mayNotCheck{}

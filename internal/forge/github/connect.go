@@ -3,13 +3,11 @@ package github
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
-	"strings"
 	"sync"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 	"github.com/fumehood/fumehood/scopes"
 )
 
@@ -24,8 +22,8 @@ type client struct {
 	forge.Config
 	app            *scopes.App // nil without one
 	readToken      forge.TokenSource
-	reader, writer rest
-	restFor        func(scopes.Set) (rest, error) // the API under a token for just these
+	reader, writer rest.Client
+	restFor        func(scopes.Set) (rest.Client, error) // the API under a token for just these
 	event          func() (*event, error)
 
 	login   string        // once known; see whoAmI
@@ -37,12 +35,9 @@ func Connect(config forge.Config) (forge.Forge, error) {
 	if config.Run.Repository == "" {
 		return nil, nil
 	}
-	base, err := url.Parse(config.Run.APIURL + "/")
-	if err != nil || base.Host == "" || base.Scheme != "https" && base.Scheme != "http" {
-		return nil, errors.New("GITHUB_API_URL is not an address such as https://api.github.com")
-	}
-	if !isRepository(config.Run.Repository) {
-		return nil, errors.New("GITHUB_REPOSITORY is not of the form owner/name")
+	server, err := rest.NewServer("GitHub", config)
+	if err != nil {
+		return nil, err
 	}
 	c := &client{Config: config, writers: map[user]bool{}}
 	c.event = sync.OnceValues(c.readEvent)
@@ -52,20 +47,13 @@ func Connect(config forge.Config) (forge.Forge, error) {
 	if c.readToken, err = c.Token(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read}); err != nil {
 		return nil, err
 	}
-	shared := &transport{next: config.Transport}
-	c.restFor = func(set scopes.Set) (rest, error) {
+	c.restFor = func(set scopes.Set) (rest.Client, error) {
 		token, err := c.Token(set)
-		return newREST(base, shared, token), err
+		return server.Client(token), err
 	}
-	c.reader = newREST(base, shared, c.readToken)
+	c.reader = server.Client(c.readToken)
 	c.writer, err = c.restFor(scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Write})
 	return c, err
-}
-
-func isRepository(repository string) bool {
-	owner, name, _ := strings.Cut(repository, "/")
-	plain := func(s string) bool { return strings.Trim(s, ".") != "" && url.PathEscape(s) == s }
-	return plain(owner) && plain(name)
 }
 
 func (c *client) openApp() (err error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 // How many files GitHub lists at most.
@@ -34,17 +35,17 @@ func (c *client) comparison(pull *forge.Pull) string {
 func (c *client) Diff(ctx context.Context, pull *forge.Pull) (forge.Diff, error) {
 	const doing = "reading the pull request's diff"
 	var text bytes.Buffer
-	_, err := c.reader.call(ctx, http.MethodGet, c.comparison(pull), nil, &text, func(r *http.Request) { r.Header.Set("Accept", "application/vnd.github.v3.diff") })
+	_, err := c.reader.Call(ctx, http.MethodGet, c.comparison(pull), nil, &text, func(r *http.Request) { r.Header.Set("Accept", "application/vnd.github.v3.diff") })
 	if err == nil {
 		return forge.Diff{Text: text.Bytes()}, nil
 	}
 	// Too large (406, 422, or a 5xx for taking too long), or the token cannot read contents.
-	if status := statusOf(err); status == http.StatusUnauthorized || status == 0 && !errors.Is(err, forge.ErrUncertain) {
-		return forge.Diff{}, failure(doing, err)
+	if status := rest.StatusOf(err); status == http.StatusUnauthorized || status == 0 && !errors.Is(err, forge.ErrUncertain) {
+		return forge.Diff{}, rest.Failure(doing, err)
 	}
 	files, limit, err := c.changedFiles(ctx, pull)
 	if err != nil {
-		return forge.Diff{}, failure(doing, err)
+		return forge.Diff{}, rest.Failure(doing, err)
 	}
 	var out strings.Builder
 	var cuts []string
@@ -69,14 +70,14 @@ func (c *client) Diff(ctx context.Context, pull *forge.Pull) (forge.Diff, error)
 
 // changedFiles lists what the pinned head changes, and the most that such a list holds.
 func (c *client) changedFiles(ctx context.Context, pull *forge.Pull) (files []changedFile, limit int, err error) {
-	if files, err = list[changedFile](ctx, c.reader, c.path("/pulls/%d/files", pull.Number)); err != nil {
+	if files, err = rest.List[changedFile](ctx, c.reader, c.path("/pulls/%d/files", pull.Number)); err != nil {
 		return nil, 0, err
 	}
 	// That list is of whichever head is current, so ask afterwards which that is.
 	if now, err := c.pullRequest(ctx, pull.Number); err != nil || now.Head.SHA == pull.Head.SHA {
 		return files, maxPullFiles, err
 	}
-	compared, err := get[struct{ Files []changedFile }](ctx, c.reader, c.comparison(pull))
+	compared, err := rest.Get[struct{ Files []changedFile }](ctx, c.reader, c.comparison(pull))
 	return compared.Files, maxComparedFiles, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	api "github.com/google/go-github/v62/github"
+
+	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 // event holds what we read of any event's payload.
@@ -70,7 +72,7 @@ func (c *client) readEvent() (*event, error) {
 	if err != nil || len(payload) == 0 {
 		return &e, err
 	}
-	return &e, failure("the file that GITHUB_EVENT_PATH names is not an event", json.Unmarshal(payload, &e))
+	return &e, rest.Failure("the file that GITHUB_EVENT_PATH names is not an event", json.Unmarshal(payload, &e))
 }
 
 // isAbout reports whether the event itself concerns the pull request of that number.

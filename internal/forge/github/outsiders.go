@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 // approvalLabel lets a fork's pull request be reviewed.
@@ -92,9 +93,9 @@ func (c *client) canWrite(ctx context.Context, who user) (bool, error) {
 	if writer, known := c.writers[who]; known || who.Login == "" {
 		return writer, nil
 	}
-	level, err := get[struct{ Permission string }](ctx, c.reader, c.path("/collaborators/%s/permission", url.PathEscape(who.Login)))
-	if err != nil && statusOf(err) != http.StatusNotFound {
-		return false, failure("checking who has write access", err)
+	level, err := rest.Get[struct{ Permission string }](ctx, c.reader, c.path("/collaborators/%s/permission", url.PathEscape(who.Login)))
+	if err != nil && rest.StatusOf(err) != http.StatusNotFound {
+		return false, rest.Failure("checking who has write access", err)
 	}
 	c.writers[who] = level.Permission == "admin" || level.Permission == "write"
 	return c.writers[who], nil
@@ -109,7 +110,7 @@ func (c *client) labelledAt(ctx context.Context, pull *forge.Pull) (time.Time, e
 		Actor     user
 		CreatedAt time.Time `json:"created_at"`
 	}
-	timeline, err := list[entry](ctx, c.reader, c.path("/issues/%d/timeline", pull.Number))
+	timeline, err := rest.List[entry](ctx, c.reader, c.path("/issues/%d/timeline", pull.Number))
 	var last entry
 	for _, e := range timeline {
 		if isApproval(e.Label.Name) {
@@ -117,7 +118,7 @@ func (c *client) labelledAt(ctx context.Context, pull *forge.Pull) (time.Time, e
 		}
 	}
 	if last.Event != "labeled" {
-		return time.Time{}, failure("reading the pull request's timeline", err)
+		return time.Time{}, rest.Failure("reading the pull request's timeline", err)
 	}
 	if writer, err := c.canWrite(ctx, last.Actor); !writer {
 		return time.Time{}, err
@@ -128,20 +129,20 @@ func (c *client) labelledAt(ctx context.Context, pull *forge.Pull) (time.Time, e
 // pushedAt returns when, by GitHub's own clock, the head was put on its branch;
 // zero if that is unknown. A commit's dates are whatever its author likes.
 func (c *client) pushedAt(ctx context.Context, pull *forge.Pull) (time.Time, error) {
-	if !isRepository(pull.Head.Repository) {
+	if !forge.IsRepository(pull.Head.Repository) {
 		return time.Time{}, nil
 	}
 	query := url.Values{"ref": {"refs/heads/" + pull.Head.Ref}, "per_page": {"1"}, "direction": {"desc"}}
-	newest, err := get[[]struct {
+	newest, err := rest.Get[[]struct {
 		After     string
 		Timestamp time.Time
 	}](ctx, c.reader, "repos/"+pull.Head.Repository+"/activity?"+query.Encode())
-	switch status := statusOf(err); {
+	switch status := rest.StatusOf(err); {
 	case status == http.StatusForbidden, status == http.StatusNotFound, err == nil && len(newest) == 0:
 		now, err := c.pullRequest(ctx, pull.Number) // a fork that we may not read: any push to it counts
 		return now.Head.Repo.PushedAt.Time, err
 	case err != nil || newest[0].After != pull.Head.SHA:
-		return time.Time{}, failure("finding out when the head was pushed", err)
+		return time.Time{}, rest.Failure("finding out when the head was pushed", err)
 	}
 	return newest[0].Timestamp, nil
 }

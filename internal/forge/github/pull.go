@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 const dependabot = "dependabot[bot]"
@@ -77,8 +78,8 @@ func (c *client) find(ctx context.Context, e *event, number int) (*pullRequest, 
 
 // pullRequest returns a pull request as it is now.
 func (c *client) pullRequest(ctx context.Context, number int) (*pullRequest, error) {
-	pull, err := get[pullRequest](ctx, c.reader, c.path("/pulls/%d", number))
-	return &pull, failure(fmt.Sprintf("reading pull request %d", number), err)
+	pull, err := rest.Get[pullRequest](ctx, c.reader, c.path("/pulls/%d", number))
+	return &pull, rest.Failure(fmt.Sprintf("reading pull request %d", number), err)
 }
 
 // queued describes the change that waits in a merge queue, whose branch is
@@ -100,9 +101,9 @@ func (c *client) queued(group mergeGroup) (*pullRequest, error) {
 // payload lists none for a fork. The head stays the commit that the run saw.
 func (c *client) findForRun(ctx context.Context, run *workflowRun, number int) (*pullRequest, error) {
 	owner, _, _ := strings.Cut(run.HeadRepository.FullName, "/")
-	pulls, err := list[pullRequest](ctx, c.reader, c.path("/pulls"), "state=open", "head="+url.QueryEscape(owner+":"+run.HeadBranch))
+	pulls, err := rest.List[pullRequest](ctx, c.reader, c.path("/pulls"), "state=open", "head="+url.QueryEscape(owner+":"+run.HeadBranch))
 	if err != nil {
-		return nil, failure("finding the workflow run's pull request", err)
+		return nil, rest.Failure("finding the workflow run's pull request", err)
 	}
 	pulls = slices.DeleteFunc(pulls, func(p pullRequest) bool {
 		return !strings.EqualFold(p.Head.Repo.FullName, run.HeadRepository.FullName) || p.Head.Ref != run.HeadBranch || number != 0 && p.Number != number
@@ -128,8 +129,5 @@ func (c *client) pin(p *pullRequest) (*forge.Pull, error) {
 	for _, label := range p.Labels {
 		pull.Labels = append(pull.Labels, label.Name)
 	}
-	if pull.Number <= 0 || !forge.IsCommitID(pull.Head.SHA) || !forge.IsCommitID(pull.Base.SHA) {
-		return nil, errors.New("the pull request lacks a number or the ids of its head and base commits; check GITHUB_EVENT_PATH")
-	}
-	return pull, nil
+	return pull, pull.Check()
 }

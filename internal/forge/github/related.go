@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 	"github.com/fumehood/fumehood/scopes"
 )
 
@@ -62,7 +63,7 @@ func (r related) Issues(ctx context.Context) (issues []forge.Issue, err error) {
 		}
 		issues = append(issues, issue)
 	}
-	return issues, failure("reading the linked issues", err)
+	return issues, rest.Failure("reading the linked issues", err)
 }
 
 func (r related) CheckRuns(ctx context.Context) (results []forge.CheckResult, err error) {
@@ -70,7 +71,7 @@ func (r related) CheckRuns(ctx context.Context) (results []forge.CheckResult, er
 	if err != nil {
 		return nil, err
 	}
-	reply, err := get[struct {
+	reply, err := rest.Get[struct {
 		CheckRuns []struct {
 			Name, Status, Conclusion string
 			Output                   struct{ Title, Summary string }
@@ -79,7 +80,7 @@ func (r related) CheckRuns(ctx context.Context) (results []forge.CheckResult, er
 	for _, run := range reply.CheckRuns {
 		results = append(results, forge.CheckResult{Name: run.Name, State: cmp.Or(run.Conclusion, run.Status), Summary: strings.TrimSpace(run.Output.Title + "\n" + run.Output.Summary)})
 	}
-	return results, failure("reading the check runs", err)
+	return results, rest.Failure("reading the check runs", err)
 }
 
 func (r related) Statuses(ctx context.Context) (results []forge.CheckResult, err error) {
@@ -87,19 +88,19 @@ func (r related) Statuses(ctx context.Context) (results []forge.CheckResult, err
 	if err != nil {
 		return nil, err
 	}
-	reply, err := get[struct {
+	reply, err := rest.Get[struct {
 		Statuses []struct{ Context, State, Description string }
 	}](ctx, api, r.path("/commits/%s/status?per_page=100", r.pull.Head.SHA))
 	for _, status := range reply.Statuses {
 		results = append(results, forge.CheckResult{Name: status.Context, State: status.State, Summary: status.Description})
 	}
-	return results, failure("reading the commit statuses", err)
+	return results, rest.Failure("reading the commit statuses", err)
 }
 
 func (r related) Acknowledge(ctx context.Context) error {
 	e, err := r.event()
 	if err == nil && e.Comment != nil {
-		_, err = r.writer.call(ctx, http.MethodPost, r.path("/issues/comments/%d/reactions", e.Comment.ID), map[string]string{"content": "eyes"}, nil)
+		_, err = r.writer.Call(ctx, http.MethodPost, r.path("/issues/comments/%d/reactions", e.Comment.ID), map[string]string{"content": "eyes"}, nil)
 	}
 	return accessFailure("reacting to the comment", err)
 }

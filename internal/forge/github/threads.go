@@ -8,6 +8,7 @@ import (
 	api "github.com/google/go-github/v62/github"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 	"github.com/fumehood/fumehood/redact"
 )
 
@@ -28,7 +29,7 @@ func (c conversation) Threads(ctx context.Context) (threads []forge.Thread, err 
 	if err != nil {
 		return nil, err
 	}
-	all, err := list[inlineComment](ctx, c.reader, c.path("/pulls/%d/comments", c.pull.Number))
+	all, err := rest.List[inlineComment](ctx, c.reader, c.path("/pulls/%d/comments", c.pull.Number))
 	if err != nil {
 		return nil, accessFailure("reading the inline comments", err)
 	}
@@ -96,10 +97,10 @@ func (c conversation) threadStates(ctx context.Context) (states []threadState, e
 	}
 	owner, name, _ := strings.Cut(c.Run.Repository, "/")
 	variables := map[string]any{"owner": owner, "name": name, "number": c.pull.Number}
-	for range maxPages {
+	for range rest.MaxPages {
 		reply, err := graphQL[data](ctx, c.reader, query, variables)
-		if err != nil && statusOf(err) == 0 {
-			return nil, failure("reading which threads are resolved", err)
+		if err != nil && rest.StatusOf(err) == 0 {
+			return nil, rest.Failure("reading which threads are resolved", err)
 		}
 		threads := reply.Repository.PullRequest.ReviewThreads
 		if states = append(states, threads.Nodes...); !threads.PageInfo.HasNextPage {
@@ -117,7 +118,7 @@ func (c conversation) Resolve(ctx context.Context, thread forge.Thread) error {
 	}
 	const mutation = `mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }`
 	_, err := graphQL[struct{}](ctx, c.writer, mutation, map[string]any{"id": thread.Handle})
-	return failure("resolving a thread", err)
+	return rest.Failure("resolving a thread", err)
 }
 
 func (c conversation) Review(ctx context.Context, body redact.Text, threads []forge.NewThread) error {
@@ -132,6 +133,6 @@ func (c conversation) Review(ctx context.Context, body redact.Text, threads []fo
 		}
 		review.Comments = append(review.Comments, draft)
 	}
-	_, err := c.writer.call(ctx, http.MethodPost, c.path("/pulls/%d/reviews", c.pull.Number), review, nil)
+	_, err := c.writer.Call(ctx, http.MethodPost, c.path("/pulls/%d/reviews", c.pull.Number), review, nil)
 	return accessFailure("posting the inline comments", err)
 }

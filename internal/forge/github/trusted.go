@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 // trustedCommit returns the commit that the operator's files come from. The
@@ -26,12 +27,12 @@ func (c *client) trustedCommit(ctx context.Context, pull *forge.Pull) (string, e
 		}
 	}
 	ref := url.URL{Path: pull.Base.Ref}
-	tip, err := get[struct{ Object struct{ SHA string } }](ctx, c.reader, c.path("/git/ref/heads/%s", ref.EscapedPath()))
+	tip, err := rest.Get[struct{ Object struct{ SHA string } }](ctx, c.reader, c.path("/git/ref/heads/%s", ref.EscapedPath()))
 	switch {
-	case statusOf(err) != 0:
+	case rest.StatusOf(err) != 0:
 		return fallback, nil
 	case err != nil:
-		return "", failure("finding the base branch's tip", err)
+		return "", rest.Failure("finding the base branch's tip", err)
 	case !forge.IsCommitID(tip.Object.SHA):
 		return "", errors.New("GitHub named no commit as the base branch's tip")
 	}

@@ -1,4 +1,4 @@
-package github
+package rest
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -27,35 +28,32 @@ const (
 	maxWait       = 5 * time.Minute  // for all of one request's rate limits
 )
 
-var errSilent = fmt.Errorf("GitHub did not answer within %s; check its status, GITHUB_API_URL and any proxy", replyTimeout)
+func (s *Server) silent() error {
+	return fmt.Errorf("%s did not answer within %s; check its status, GITHUB_API_URL and any proxy", s.name, replyTimeout)
+}
 
-// uncertain is the failure of a request that GitHub may have carried out.
+// uncertain is the failure of a request that the forge may have carried out.
 type uncertain struct{ error }
 
 func (uncertain) Is(target error) bool { return target == forge.ErrUncertain }
 
 // limited is a rate limit's answer; the request was not carried out.
-type limited struct{ wait time.Duration }
+type limited struct {
+	server string
+	wait   time.Duration
+}
 
 func (l limited) Error() string {
-	return fmt.Sprintf("GitHub's rate limit is used up; try again in %s", l.wait.Round(time.Second))
+	return fmt.Sprintf("%s's rate limit is used up; try again in %s", l.server, l.wait.Round(time.Second))
 }
 
 func (l limited) Unwrap() error { return &backoff.RetryAfterError{Duration: l.wait} }
-
-// transport is the way to GitHub that all tokens share, one request at a time.
-type transport struct {
-	next        http.RoundTripper
-	silences    int // in a row
-	lastSilence time.Time
-	misdirected error // once set, ends every request
-}
 
 // authorized returns only whole, successful replies. It waits out rate limits
 // and repeats what is safe to repeat. A creation that may have happened fails
 // as uncertain, so that the caller can look before it tries again.
 type authorized struct {
-	*transport
+	*Server
 	token forge.TokenSource
 }
 
@@ -67,24 +65,29 @@ func (t authorized) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A later check run of the same name only replaces the earlier.
-	creates := req.Method == http.MethodPost && !strings.HasSuffix(req.URL.Path, "/graphql") && !strings.HasSuffix(req.URL.Path, "/check-runs")
+	// A later check run or status of the same name only replaces the earlier.
+	creates := req.Method == http.MethodPost && !strings.HasSuffix(req.URL.Path, "/graphql") && !strings.HasSuffix(req.URL.Path, "/check-runs") &&
+		!strings.HasSuffix(path.Dir(req.URL.Path), "/statuses")
+	bounds := []backoff.RetryOption{backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(maxWait)}
+	if t.answered && t.RestartTime > 0 {
+		bounds = []backoff.RetryOption{backoff.WithBackOff(backoff.NewConstantBackOff(time.Second)), backoff.WithMaxElapsedTime(t.RestartTime)}
+	}
 	return backoff.Retry(req.Context(), func() (*http.Response, error) {
 		resp, err := t.attempt(req, token)
 		if errors.As(err, &limited{}) || errors.Is(err, forge.ErrUncertain) && !creates {
 			return nil, err
 		}
 		return resp, backoff.Permanent(err)
-	}, backoff.WithMaxTries(maxAttempts), backoff.WithMaxElapsedTime(maxWait))
+	}, bounds...)
 }
 
 // attempt sends req once. It follows redirects itself, since net/http would
 // turn a redirected POST into a GET.
-func (t *transport) attempt(req *http.Request, token string) (*http.Response, error) {
-	if t.misdirected != nil {
-		return nil, t.misdirected
-	} else if t.silences >= maxSilences && time.Since(t.lastSilence) < time.Minute {
-		return nil, errSilent
+func (s *Server) attempt(req *http.Request, token string) (*http.Response, error) {
+	if s.misdirected != nil {
+		return nil, s.misdirected
+	} else if s.silences >= maxSilences && time.Since(s.lastSilence) < time.Minute {
+		return nil, s.silent()
 	}
 	ctx, cancel := context.WithTimeout(req.Context(), replyTimeout)
 	defer cancel()
@@ -93,35 +96,35 @@ func (t *transport) attempt(req *http.Request, token string) (*http.Response, er
 		hop.Header.Set("Authorization", "Bearer "+token)
 	}
 	for range maxRedirects {
-		resp, body, err := t.exchange(hop)
+		resp, body, err := s.exchange(hop)
 		if err != nil && ctx.Err() != nil && req.Context().Err() == nil {
-			t.silences, t.lastSilence = t.silences+1, time.Now()
-			return nil, uncertain{errSilent}
+			s.silences, s.lastSilence = s.silences+1, time.Now()
+			return nil, uncertain{s.silent()}
 		} else if err != nil {
-			return nil, uncertain{err}
+			return nil, uncertain{fmt.Errorf("%w; check that %s is up, and GITHUB_API_URL and any proxy", err, s.name)}
 		}
-		t.silences = 0
+		s.silences = 0
 		target, err := resp.Location()
 		if err != nil || resp.StatusCode/100 != 3 {
-			return judge(req, resp, body)
+			return s.judge(req, resp, body)
 		}
 		if target.Scheme != req.URL.Scheme || target.Host != req.URL.Host {
-			t.misdirected = errors.New("GitHub redirected to another host, which does not get the token; check GITHUB_API_URL")
-			return nil, t.misdirected
+			s.misdirected = fmt.Errorf("%s redirected to another host, which does not get the token; check GITHUB_API_URL", s.name)
+			return nil, s.misdirected
 		}
 		hop = hop.Clone(ctx)
 		hop.URL = target
 	}
-	return nil, errors.New("GitHub redirected too often")
+	return nil, fmt.Errorf("%s redirected too often", s.name)
 }
 
-func (t *transport) exchange(req *http.Request) (resp *http.Response, body []byte, err error) {
+func (s *Server) exchange(req *http.Request) (resp *http.Response, body []byte, err error) {
 	if req.GetBody != nil {
 		if req.Body, err = req.GetBody(); err != nil {
 			return nil, nil, err
 		}
 	}
-	if resp, err = t.next.RoundTrip(req); err != nil {
+	if resp, err = s.next.RoundTrip(req); err != nil {
 		return nil, nil, err
 	}
 	defer resp.Body.Close()
@@ -129,22 +132,23 @@ func (t *transport) exchange(req *http.Request) (resp *http.Response, body []byt
 	return resp, body, err
 }
 
-func judge(req *http.Request, resp *http.Response, body []byte) (*http.Response, error) {
+func (s *Server) judge(req *http.Request, resp *http.Response, body []byte) (*http.Response, error) {
 	if resp.StatusCode/100 == 2 {
 		sound := resp.StatusCode == http.StatusNoContent || json.Valid(body)
 		if strings.HasSuffix(req.Header.Get("Accept"), "diff") {
 			sound = len(body) == 0 || bytes.HasPrefix(body, []byte("diff --git "))
 		}
 		if !sound {
-			return nil, uncertain{errors.New("the reply is not one of GitHub's; check GITHUB_API_URL and any proxy")}
+			return nil, uncertain{fmt.Errorf("the reply is not one of %s's; check GITHUB_API_URL and any proxy", s.name)}
 		}
+		s.answered = true
 		resp.Header.Del("X-RateLimit-Reset") // or go-github would refuse the next request instead of letting us wait
 		resp.Body = io.NopCloser(bytes.NewReader(body))
 		return resp, nil
 	}
-	refused := &refusal{status: resp.StatusCode, message: messageIn(body)}
-	if wait, ok := rateLimit(resp, refused.message); ok {
-		return nil, limited{wait}
+	refused := &Refusal{Status: resp.StatusCode, Message: messageIn(body), server: s.name}
+	if wait, ok := rateLimit(resp, refused.Message); ok {
+		return nil, limited{s.name, wait}
 	}
 	if resp.StatusCode >= http.StatusInternalServerError {
 		return nil, uncertain{refused}
@@ -172,7 +176,7 @@ func messageIn(body []byte) string {
 	return reply.Message
 }
 
-// rateLimit returns how long GitHub asks us to wait, if resp is a rate limit's.
+// rateLimit returns how long the forge asks us to wait, if resp is a rate limit's.
 func rateLimit(resp *http.Response, message string) (time.Duration, bool) {
 	if resp.StatusCode != http.StatusForbidden && resp.StatusCode != http.StatusTooManyRequests {
 		return 0, false
