@@ -134,10 +134,10 @@ func TestRedactAndScanFiles(t *testing.T) {
 func TestWhatCannotBeScannedIsAnError(t *testing.T) {
 	whole := gzipOf(strings.Repeat(testkit.Secret()+"\n", 5000))
 	for content, cause := range map[string]string{
-		whole[:len(whole)/2]:                            "unexpected EOF",
-		gzipOf(gzipOf(gzipOf(gzipOf(gzipOf("x"))))):     "nested",
-		zipOf("a.zst", "\x28\xb5\x2f\xfd and the rest"): "zstd",
-		"PK\x03\x04 and no zip":                         "zip",
+		whole[:len(whole)/2]:                        "unexpected EOF",
+		gzipOf(gzipOf(gzipOf(gzipOf(gzipOf("x"))))): "nested",
+		zipOf("a.rar", "Rar!\x1a\x07 and the rest"): "with rar",
+		"PK\x03\x04 and no zip":                     "zip",
 	} {
 		dir := t.TempDir()
 		testkit.WriteFiles(t, dir, map[string]string{"in": content})

@@ -61,7 +61,7 @@ func (w *Writer) withhold(spans []span, end int) {
 	w.out = append(w.out, withheldNotice...)
 	w.report(Unscanned, false)
 	w.reportKnown(spans)
-	w.consume(end)
+	w.consume(max(end, w.emitted))
 	if w.masked = w.buf[end-1] != '\n'; !w.masked {
 		w.out = append(w.out, '\n')
 	}

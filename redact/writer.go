@@ -32,10 +32,19 @@ type Writer struct {
 	dst      io.Writer
 	path     string
 	reports  []func(Finding)
+	workers  int
 	err      error
 
-	// Positions in buf, in this order.
-	buf      []byte
+	progress
+	buf    []byte
+	out    []byte
+	place  Finding // the line and column of emitted
+	survey survey
+}
+
+// progress is how far a Writer has come.
+type progress struct {
+	// Positions in buf, in this order, except that Release takes emitted further.
 	from     int // the next unit is scanned from here
 	emitted  int // all before has been written, or masked
 	scanned  int // the next unit's new text starts here
@@ -45,9 +54,15 @@ type Writer struct {
 	keyFound    bool     // and has been reported
 	cutInSecret bool     // a secret ran up to a cut, and may go on
 	masked      bool     // the output ends in a mask
-	out         []byte
-	place       Finding // the line and column of emitted
-	survey      survey
+}
+
+// carriesOn reports whether a secret goes on from the text that was scanned.
+func (p *progress) carriesOn() bool { return p.key.open || p.cutInSecret }
+
+// without returns p as it is once so many bytes have left the start of buf.
+func (p progress) without(drop int) progress {
+	p.from, p.emitted, p.scanned, p.gathered = p.from-drop, p.emitted-drop, p.scanned-drop, p.gathered-drop
+	return p
 }
 
 // NewWriter returns a Writer that passes redacted bytes to dst.
@@ -93,7 +108,10 @@ func (w *Writer) ReadFrom(src io.Reader) (total int64, err error) {
 		} else if err != nil {
 			return total, err
 		}
-		if n == room {
+		if n == maxUnit && w.workers > 1 {
+			rest, err := w.relayFrom(src)
+			return total + rest, err
+		} else if n == room {
 			room = min(4*room, maxUnit)
 		}
 	}
@@ -123,14 +141,29 @@ func (w *Writer) process(atEnd bool) {
 	if w.emitted == len(w.buf) {
 		return
 	}
+	w.scanUnits(atEnd)
+	w.flush()
+	if drop := w.from; drop > 0 {
+		w.buf, w.progress = w.buf[:copy(w.buf, w.buf[drop:])], w.without(drop)
+	}
+}
+
+// scanner returns one for this stream, to be put back into scanners.
+func (w *Writer) scanner() *scanner {
 	s := scanners.Get().(*scanner)
-	defer scanners.Put(s)
 	if s.matcher, s.path, s.factor = w.redactor.matcher(), w.path, 1; s.pathRules(w.path) {
 		s.factor = pathRuleFactor
 	}
+	return s
+}
+
+// scanUnits moves all that it can from buf to out, and returns what it looked for.
+func (w *Writer) scanUnits(atEnd bool) *matcher {
+	s := w.scanner()
+	defer scanners.Put(s)
 	w.survey.reset()
 	for w.emitted < len(w.buf) {
-		if w.from == w.gathered && !w.key.open && !w.cutInSecret && len(s.everyLine) == 0 {
+		if w.from == w.gathered && !w.carriesOn() && len(s.everyLine) == 0 {
 			w.skipTo(w.survey.nextLine(s.matcher, w.buf, w.from))
 		}
 		end, how := w.gather(atEnd)
@@ -139,13 +172,13 @@ func (w *Writer) process(atEnd bool) {
 		}
 		w.scanUnit(s, end, how)
 	}
+	return s.matcher
+}
+
+func (w *Writer) flush() {
 	if len(w.out) > 0 {
 		_, w.err = w.dst.Write(w.out)
 		w.out = w.out[:0]
-	}
-	if drop := w.from; drop > 0 {
-		w.buf = w.buf[:copy(w.buf, w.buf[drop:])]
-		w.from, w.emitted, w.scanned, w.gathered = 0, w.emitted-drop, w.scanned-drop, w.gathered-drop
 	}
 }
 

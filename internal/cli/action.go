@@ -65,8 +65,24 @@ func (a *app) redactForAction(ctx context.Context, request plan.Request, paths [
 	if err != nil {
 		return err
 	}
-	if err := a.redact(b, paths, out); err != nil {
+	files, err := selectGlobs(paths)
+	if err != nil {
 		return err
 	}
-	return actions.OutputFile.Set(a.redactor().Sprintf("result-dir"), a.redactor().Sprintf("%s", out))
+	// A failed job often lacks some of its logs, and needs the others most.
+	absent := 0
+	files.absent = func(path string) error {
+		absent++
+		a.log.Say(actions.Warning, a.redactor().Sprintf("%v", errAbsent(path)))
+		return nil
+	}
+	return interruptible(ctx, func(ctx context.Context) error {
+		written, err := a.redactInto(ctx, b, files, out)
+		if err == nil && absent == len(files.paths) {
+			return errors.New("redact found no file; check its paths, which start from the workspace")
+		} else if err != nil && written == 0 {
+			return err
+		}
+		return errors.Join(err, actions.OutputFile.Set(a.redactor().Sprintf("result-dir"), a.redactor().Sprintf("%s", out)))
+	})
 }

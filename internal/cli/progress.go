@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/term"
@@ -11,6 +12,7 @@ import (
 // progress shows on a terminal how much has been read, once that takes a while.
 type progress struct {
 	off   bool
+	mu    sync.Mutex // files are read beside one another
 	next  time.Time
 	bytes int64
 	shown bool
@@ -23,6 +25,8 @@ func newProgress(resultsToStdout bool) *progress {
 }
 
 func (p *progress) add(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.bytes += int64(n); !p.off && time.Now().After(p.next) {
 		fmt.Fprintf(os.Stderr, "\rfumehood: %d MB read", p.bytes/1e6)
 		p.next, p.shown = time.Now().Add(100*time.Millisecond), true

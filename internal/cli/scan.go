@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,10 +24,10 @@ some, and 2 if anything could not be scanned.`,
 	}
 	learnSecrets := a.addSecretSettings(cmd)
 	format := cmd.Flags().String("format", "text", "The report's `FORMAT`: text, json or sarif")
-	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		write, ok := map[string]func(scan.Report, io.Writer) error{"text": scan.Report.WriteText, "json": scan.Report.WriteJSON, "sarif": scan.Report.WriteSARIF}[*format]
-		if !ok {
-			return fmt.Errorf("there is no format %q; use text, json or sarif", *format)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		report, err := scan.NewReport(os.Stdout, *format)
+		if err != nil {
+			return err
 		}
 		b, err := learnSecrets()
 		if err == nil {
@@ -35,35 +36,39 @@ some, and 2 if anything could not be scanned.`,
 		if err != nil {
 			return err
 		}
-		findings, scanErr := a.scan(paths)
-		report := scan.Report{Findings: findings}
-		if scanErr != nil {
-			report.Error = a.redactor().Sprintf("%v", scanErr)
-		}
-		if err := errors.Join(scanErr, write(report, os.Stdout)); err != nil || len(findings) == 0 {
-			return err
-		}
-		return exitWith(exitFound)
+		return interruptible(cmd.Context(), func(ctx context.Context) error {
+			var failure redact.Text
+			scanErr := a.scan(ctx, paths, report)
+			if scanErr != nil {
+				failure = a.redactor().Sprintf("%v", scanErr)
+			}
+			if err := errors.Join(scanErr, report.End(failure)); err != nil || report.Count() == 0 {
+				return err
+			}
+			return exitWith(exitFound)
+		})
 	}
 	return cmd
 }
 
-func (a *app) scan(paths []string) (findings []scan.Finding, err error) {
+func (a *app) scan(ctx context.Context, paths []string, report *scan.Report) error {
+	keepMemoryLow()
 	var unscanned error
 	s := scan.Scanner{Redactor: a.redactor(), OnFinding: func(f scan.Finding) {
 		if f.Rule != redact.Unscanned || f.Known {
-			findings = append(findings, f)
+			report.Add(f)
 		} else if unscanned == nil {
 			unscanned = fmt.Errorf("%s:%d: %w", f.Path, f.Line, redact.ErrUnscanned)
 		}
 	}}
+	var err error
 	if len(paths) == 0 {
-		err = s.Copy(io.Discard, os.Stdin, "-")
+		err = s.CopyStream(ctx, io.Discard, os.Stdin, "-")
+	} else {
+		meter := newProgress(true)
+		defer meter.clear()
+		read := func(s scan.Scanner, in scan.Input) error { return s.CopyInput(ctx, io.Discard, in, meter.add) }
+		err = s.Each(ctx, walkAll(paths), read, func(scan.Input, error) {})
 	}
-	meter := newProgress(false)
-	defer meter.clear()
-	for _, path := range paths {
-		err = errors.Join(err, scan.Walk(path, func(in scan.Input) error { return s.CopyInput(io.Discard, in, meter.add) }))
-	}
-	return findings, errors.Join(err, unscanned)
+	return errors.Join(err, unscanned)
 }

@@ -1,24 +1,20 @@
 package scan
 
 import (
-	"archive/tar"
-	"archive/zip"
-	"compress/gzip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"strings"
-	"time"
 )
 
 // ErrExpands reports an archive that is too large once it is opened.
 var ErrExpands = errors.New("it expands to more than is scanned in one file; unpack it first")
 
-var (
-	errTooMany  = fmt.Errorf("it has more than %d members; unpack it first", MaxMembers)
-	errInMemory = fmt.Errorf("a member of a tar, or a zip within another file, may have at most %d MiB; unpack it first", maxInMemory>>20)
-)
+var errTooMany = fmt.Errorf("it has more than %d members; unpack it first", MaxMembers)
+
+// smallMember is the size up to which members are redacted beside one another.
+// A larger one has all cores to itself.
+const smallMember = 256 << 10
 
 // expanding counts what is read against the room of a pass.
 type expanding struct {
@@ -26,96 +22,97 @@ type expanding struct {
 	*pass
 }
 
-func (e expanding) Read(b []byte) (int, error) {
-	n, err := e.Reader.Read(b)
+// Read fills b, since small pieces are not worth sharing out among cores.
+func (e expanding) Read(b []byte) (n int, err error) {
+	for more := 0; n < len(b) && err == nil; n += more {
+		more, err = e.Reader.Read(b[n:])
+	}
 	if e.room -= int64(n); e.room < 0 {
 		return 0, ErrExpands
+	} else if e.ctx.Err() != nil {
+		return 0, errInterrupted
 	}
 	return n, err
 }
-
-// A packer writes one member of an archive, whose content is what fill writes.
-type packer func(m Member, fill func(io.Writer) error) error
 
 // archive writes an archive anew, of its members once they are redacted.
 func (p *pass) archive(dst io.Writer, src io.Reader, format Format, name string, depth int) error {
 	if depth > maxDepth {
 		return fmt.Errorf("archives are nested more than %d deep; unpack the outer ones first", maxDepth)
 	}
-	pack, out := newPacker(format, dst)
-	err := p.unpack(format, src, p.room, func(m Member, content io.Reader) error {
-		p.label(m.Remarks, name) // reported, and left out
-		content = expanding{content, p}
-		if m.Surplus {
-			return p.text(io.Discard, content, name)
+	if dst != io.Discard && !format.canWrite() {
+		if err := p.archive(io.Discard, src, format, name, depth); err != nil {
+			return err
 		}
-		if format == Gzip {
-			return pack(m, func(w io.Writer) error { return p.copy(w, content, gunzipped(name), depth) })
-		}
-		if p.entries--; p.entries < 0 {
-			return errTooMany
-		}
-		written := m
-		written.Name, written.Link = p.label(m.Name, name), p.label(m.Link, name)
-		if err := pack(written, func(w io.Writer) error { return p.copy(w, content, name+"!"+m.Name, depth) }); err != nil {
-			return fmt.Errorf("%q: %w", m.Name, err)
-		}
-		return nil
-	})
+		return fmt.Errorf("it is packed with %s, which can be scanned but not written; unpack it first", format)
+	}
+	deflating := p.queue(2)
+	defer func() { _ = deflating.wait() }() // after an error, nothing may go on writing
+	out, err := p.newPacker(format, dst, deflating)
 	if err != nil {
 		return err
 	}
-	return out.Close()
-}
-
-// gunzipped names a gzip's content, for the rules that go by a file's type.
-func gunzipped(name string) string {
-	if trimmed, ok := strings.CutSuffix(name, ".gz"); ok {
-		return name + "!" + trimmed[strings.LastIndexAny(trimmed, `/\!`)+1:]
-	}
-	return name
-}
-
-func newPacker(format Format, dst io.Writer) (packer, io.Closer) {
-	switch format {
-	case Gzip:
-		out := gzip.NewWriter(dst)
-		return func(_ Member, fill func(io.Writer) error) error { return fill(out) }, out
-	case Zip:
-		out := zip.NewWriter(dst)
-		return func(m Member, fill func(io.Writer) error) error {
-			header := &zip.FileHeader{Name: m.Name, Method: m.Method, Modified: time.Unix(m.Modified, 0).UTC()}
-			header.SetMode(fs.FileMode(m.Mode))
-			w, err := out.CreateHeader(header)
-			if err != nil {
-				return err
+	var start bytes.Buffer
+	jobs := p.queue(4)
+	err = p.unpack(format, src, p.room, func(m Member, content io.Reader) error {
+		content = expanding{content, p}
+		if !format.hasMembers() {
+			p.label(m.Remarks, name) // reported, and left out
+			return out.add(m, func(w io.Writer) error { return p.copy(w, content, contentName(name), depth) })
+		}
+		if !m.Surplus {
+			if p.entries--; p.entries < 0 {
+				return errTooMany
 			}
-			return fill(w)
-		}, out
-	}
-	out := tar.NewWriter(dst)
-	var content bounded // a header gives the size, which masks change
-	return func(m Member, fill func(io.Writer) error) error {
-		content.data = content.data[:0]
-		if err := fill(&content); err != nil {
+		}
+		start.Reset()
+		_, err := io.CopyN(&start, content, smallMember)
+		if inner, _ := formatOf(start.Bytes()); errors.Is(err, io.EOF) && inner.isText() {
+			return p.memberAside(jobs, out, m, bytes.Clone(start.Bytes()), name, dst == io.Discard)
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("%q: %w", m.Name, err)
+		} else if err := jobs.wait(); err != nil {
 			return err
 		}
-		header := &tar.Header{Typeflag: m.Type, Name: m.Name, Linkname: m.Link, Size: int64(len(content.data)), Mode: m.Mode, ModTime: time.Unix(m.Modified, 0)}
-		if err := out.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err := out.Write(content.data)
+		return p.member(out, m, io.MultiReader(&start, content), name, depth)
+	})
+	if earlier := jobs.wait(); earlier != nil {
+		return earlier
+	} else if err != nil {
 		return err
-	}, out
+	}
+	return out.finish()
 }
 
-// bounded is a buffer that refuses to outgrow maxInMemory.
-type bounded struct{ data []byte }
-
-func (b *bounded) Write(p []byte) (int, error) {
-	if len(b.data)+len(p) > maxInMemory {
-		return 0, errInMemory
+// member redacts one member of the archive at name.
+func (p *pass) member(out packer, m Member, content io.Reader, name string, depth int) error {
+	p.label(m.Remarks, name) // reported, and left out
+	if m.Surplus {
+		return p.text(io.Discard, content, name)
 	}
-	b.data = append(b.data, p...)
-	return len(p), nil
+	written := m
+	written.Name, written.Link = p.label(m.Name, name), p.label(m.Link, name)
+	if err := out.add(written, func(w io.Writer) error { return p.copy(w, content, name+"!"+m.Name, depth) }); err != nil {
+		return fmt.Errorf("%q: %w", m.Name, err)
+	}
+	return nil
+}
+
+// memberAside is member as a job, for a text that is in memory.
+func (p *pass) memberAside(jobs *queue, out packer, m Member, text []byte, name string, discard bool) error {
+	return jobs.add(func(t *turn) {
+		later := packer{add: func(m Member, fill func(io.Writer) error) error {
+			if discard {
+				return fill(io.Discard)
+			}
+			redacted := bytes.NewBuffer(make([]byte, 0, len(text)))
+			err := fill(redacted)
+			if err == nil {
+				t.do(func() error { return out.add(m, func(w io.Writer) error { _, err := redacted.WriteTo(w); return err }) })
+			}
+			return err
+		}}
+		err := (&pass{Scanner: p.inTurn(t)}).member(later, m, bytes.NewReader(text), name, 0)
+		t.do(func() error { return err })
+	})
 }

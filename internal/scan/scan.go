@@ -1,14 +1,15 @@
 // Package scan redacts files: text in any usual encoding, and what is inside
-// zip, gzip and tar.
+// archives and compressed files.
 package scan
 
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
+	"math"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -21,7 +22,7 @@ const (
 	maxDepth    = 4
 	MaxMembers  = 100_000
 	maxExpanded = 4 << 30
-	// maxInMemory bounds a zip that is no file of its own, and a member of a tar.
+	// maxInMemory stands in for maxExpanded where the result is held in memory.
 	maxInMemory = 256 << 20
 )
 
@@ -37,16 +38,19 @@ type Scanner struct {
 	OnFinding func(Finding) // may be nil
 }
 
-// Copy writes src to dst, redacted. An archive is written anew, with nothing
-// but its members. After an error, what was written is redacted but not whole.
-func (s Scanner) Copy(dst io.Writer, src io.Reader, name string) error {
-	return (&pass{Scanner: s, unpack: Unpack, entries: MaxMembers, room: maxExpanded}).copy(dst, src, name, 0)
+// copy writes src to dst, redacted, on all cores. An archive is written anew,
+// with nothing but its members. After an error, what was written is redacted
+// but not whole.
+func (s Scanner) copy(ctx context.Context, dst io.Writer, src io.Reader, name string) error {
+	p := &pass{Scanner: s, ctx: ctx, unpack: Unpack, parallel: true, spoolMemory: spoolMemory, entries: MaxMembers, room: maxExpanded}
+	return p.copy(dst, src, name, 0)
 }
 
-// Content redacts a file that is in memory, and will be again.
+// Content redacts a file that is in memory, and will be again. It stays on the caller's goroutine.
 func Content(r *redact.Redactor, unpack Unpacker, name string, data []byte) (redacted []byte, found []Finding, err error) {
 	var out bytes.Buffer
-	p := &pass{Scanner: Scanner{r, func(f Finding) { found = append(found, f) }}, unpack: unpack, entries: MaxMembers, room: maxInMemory}
+	s := Scanner{r, func(f Finding) { found = append(found, f) }}
+	p := &pass{Scanner: s, ctx: context.Background(), unpack: unpack, spoolMemory: math.MaxInt64, entries: MaxMembers, room: maxInMemory}
 	err = p.copy(&out, bytes.NewReader(data), name, 0)
 	return out.Bytes(), found, err
 }
@@ -54,92 +58,73 @@ func Content(r *redact.Redactor, unpack Unpacker, name string, data []byte) (red
 // pass is the work on one file.
 type pass struct {
 	Scanner
-	unpack  Unpacker
-	entries int   // how many more members there may be
-	room    int64 // how many more bytes they may expand to
+	ctx         context.Context
+	unpack      Unpacker
+	parallel    bool
+	spoolMemory int64
+	entries     int   // how many more members there may be
+	room        int64 // how many more bytes they may expand to
 }
 
-// opaque are the compressed formats that we cannot look into, by their first bytes.
-var opaque = map[string]string{
-	"\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd", "7z\xbc\xaf\x27\x1c": "7z", "Rar!\x1a\x07": "rar", "\x04\x22\x4d\x18": "lz4",
+func (p *pass) queue(perCore int) *queue {
+	if !p.parallel {
+		perCore = 0
+	}
+	return newQueue(perCore)
 }
 
 func (p *pass) copy(dst io.Writer, src io.Reader, name string, depth int) error {
-	in := bufio.NewReaderSize(src, 512)
-	head, err := sniff(in)
+	in := bufio.NewReaderSize(src, sniffSize)
+	format, err := sniff(in)
 	if err != nil {
 		return err
 	}
-	switch {
-	case strings.HasPrefix(head, "\x1f\x8b\x08"):
-		return p.archive(dst, in, Gzip, name, depth+1)
-	case strings.HasPrefix(head, "PK\x03\x04"):
-		if file, _ := asRegularFile(src); file != nil {
-			return p.archive(dst, file, Zip, name, depth+1)
-		}
-		return p.archive(dst, in, Zip, name, depth+1)
-	case len(head) >= tarMagicEnd && head[tarMagicEnd-5:tarMagicEnd] == "ustar":
-		return p.archive(dst, in, Tar, name, depth+1)
-	case strings.HasPrefix(head, "\xff\xfe") && looksWide(head[2:], 1):
+	if pipe, ok := src.(*live); ok {
+		pipe.expectPauses(format == plainText)
+	}
+	switch _, inPlace := src.(seekable); {
+	case format == plainText:
+		return p.text(dst, in, name)
+	case format == utf16LE:
 		return p.wideText(dst, in, name, unicode.LittleEndian)
-	case strings.HasPrefix(head, "\xfe\xff") && looksWide(head[2:], 0):
+	case format == utf16BE:
 		return p.wideText(dst, in, name, unicode.BigEndian)
-	case strings.HasPrefix(head, "BZh") && strings.Index(head, "1AY&SY") == 4:
-		return errOpaque("bzip2")
+	case format == rar:
+		return errors.New("it is packed with rar, which cannot be scanned; unpack it first")
+	case inPlace && (format == Zip || format == SevenZip):
+		return p.archive(dst, io.NewSectionReader(src.(seekable), 0, src.(seekable).Size()), format, name, depth+1)
 	}
-	for magic, format := range opaque {
-		if strings.HasPrefix(head, magic) {
-			return errOpaque(format)
-		}
-	}
-	return p.text(dst, in, name)
+	return p.archive(dst, in, format, name, depth+1)
 }
 
-func errOpaque(format string) error {
-	return fmt.Errorf("it is compressed with %s, which cannot be scanned; unpack it first", format)
-}
-
-const tarMagicEnd = 262
-
-// sniff returns the start of the input, but never waits beyond its first line.
-func sniff(in *bufio.Reader) (string, error) {
-	for size := 1; ; size = in.Buffered() + 1 {
-		_, err := in.Peek(size)
-		head, _ := in.Peek(in.Buffered())
-		if errors.Is(err, io.EOF) || (err == nil && (len(head) >= tarMagicEnd || bytes.IndexByte(head, '\n') >= 0)) {
-			return string(head), nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-}
-
-// looksWide guards against a false byte order mark, which would turn plain text
-// into characters that no rule knows. Text in UTF-16 has NULs, at least in its
-// line ends.
-func looksWide(head string, zeroAt int) bool {
-	for i := zeroAt; i < len(head); i += 2 {
-		if head[i] == 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (p *pass) options(name string) []redact.Option {
+func (s Scanner) options(name string) []redact.Option {
 	options := []redact.Option{redact.WithPath(name)}
-	if p.OnFinding != nil {
-		options = append(options, redact.OnFinding(func(f redact.Finding) { p.OnFinding(Finding{p.Redactor.Sprintf("%s", name), f}) }))
+	if s.OnFinding != nil {
+		path := sync.OnceValue(func() redact.Text { return s.Redactor.Sprintf("%s", name) })
+		options = append(options, redact.OnFinding(func(f redact.Finding) { s.OnFinding(Finding{path(), f}) }))
 	}
 	return options
 }
 
 func (p *pass) text(dst io.Writer, src io.Reader, name string) error {
-	w := p.Redactor.NewWriter(dst, p.options(name)...)
-	if _, err := w.ReadFrom(src); err != nil {
-		return err // without Close: the last line may end in half a secret
+	options := p.options(name)
+	if p.parallel {
+		options = append(options, redact.OnAllCores())
 	}
-	return w.Close()
+	for w := p.Redactor.NewWriter(dst, options...); ; {
+		_, err := w.ReadFrom(src)
+		switch {
+		case err == nil:
+			return w.Close()
+		case errors.Is(err, errPause):
+			err = w.Release()
+		case errors.Is(err, errInterrupted):
+			err = errors.Join(err, w.Interrupt())
+		}
+		if err != nil {
+			return err // without Close: the last line may end in half a secret
+		}
+	}
 }
 
 // wideText keeps a file in UTF-16. The bytes are scanned as they are too, since
@@ -155,7 +140,10 @@ func (p *pass) wideText(dst io.Writer, src io.Reader, name string, order unicode
 }
 
 // label redacts a name or comment that belongs to the file at name.
-func (p *pass) label(text, name string) string {
-	masked, _ := p.Redactor.Redact(text, p.options(name)...)
+func (s Scanner) label(text, name string) string {
+	if len(text) < 2 { // most members have no link and no remarks
+		return text
+	}
+	masked, _ := s.Redactor.Redact(text, s.options(name)...)
 	return masked.String()
 }

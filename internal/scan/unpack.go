@@ -3,23 +3,13 @@ package scan
 import (
 	"archive/tar"
 	"archive/zip"
-	"bytes"
-	"compress/gzip"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"strings"
-)
 
-// Format is a kind of archive.
-type Format string
-
-// The formats that are opened.
-const (
-	Gzip Format = "gzip"
-	Zip  Format = "zip"
-	Tar  Format = "tar"
+	"github.com/klauspost/compress/flate"
 )
 
 // Member is what an archive says of one of its files.
@@ -41,48 +31,67 @@ type Unpacker func(format Format, src io.Reader, room int64, visit func(Member, 
 func Unpack(format Format, src io.Reader, room int64, visit func(Member, io.Reader) error) error {
 	switch format {
 	case Zip:
-		return unzip(src, room, visit)
+		return withWhole(src, room, func(whole *io.SectionReader) error { return unzip(whole, room, visit) })
+	case SevenZip:
+		return withWhole(src, room, func(whole *io.SectionReader) error { return un7z(whole, room, visit) })
 	case Tar:
-		return untar(src, visit)
+		return untar(bufio.NewReaderSize(src, 64<<10), room, visit)
 	}
-	in, err := gzip.NewReader(src)
+	content, remarks, err := decompress(format, src)
 	if err != nil {
+		return fmt.Errorf("as %s: %w", format, err)
+	}
+	defer content.Close()
+	return visit(Member{Remarks: remarks}, content)
+}
+
+// seekable is an input that can be read in place.
+type seekable interface {
+	io.ReaderAt
+	Size() int64
+}
+
+// withWhole calls use with all of src, for a format whose index is at its end.
+func withWhole(src io.Reader, room int64, use func(*io.SectionReader) error) error {
+	if whole, ok := src.(seekable); ok {
+		return use(io.NewSectionReader(whole, 0, whole.Size()))
+	}
+	held := &spool{memory: spoolMemory}
+	defer held.empty()
+	if _, err := io.CopyN(held, src, room+1); err == nil {
+		return ErrExpands
+	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
-	return visit(Member{Remarks: in.Name + "\n" + in.Comment + "\n" + string(in.Extra)}, in)
+	return use(held.content())
 }
 
-// A regularFile can be read in place, so that a large zip needs no memory.
-type regularFile interface {
-	io.Reader
-	io.ReaderAt
-	Stat() (fs.FileInfo, error)
-}
+// zipMethods are the other ways in which a zip's members may be compressed.
+var zipMethods = map[uint16]Format{12: Bzip2, 93: Zstd, 95: Xz}
 
-func asRegularFile(src io.Reader) (_ regularFile, size int64) {
-	if file, ok := src.(regularFile); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return file, info.Size()
-		}
-	}
-	return nil, 0
-}
+// broken is content that could not be opened.
+type broken struct{ err error }
 
-func openZip(src io.Reader) (*zip.Reader, error) {
-	if file, size := asRegularFile(src); file != nil {
-		return zip.NewReader(file, size)
-	}
-	var whole bounded
-	if _, err := io.Copy(&whole, src); err != nil {
-		return nil, err
-	}
-	return zip.NewReader(bytes.NewReader(whole.data), int64(len(whole.data)))
-}
+func (b broken) Read([]byte) (int, error) { return 0, b.err }
 
-func unzip(src io.Reader, room int64, visit func(Member, io.Reader) error) error {
-	in, err := openZip(src)
+func unzip(src *io.SectionReader, room int64, visit func(Member, io.Reader) error) error {
+	in, err := zip.NewReader(src, src.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return err
+	}
+	inflater := flate.NewReader(nil) // one member is open at a time
+	in.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser {
+		_ = inflater.(flate.Resetter).Reset(r, nil) // it cannot fail
+		return inflater
+	})
+	for method, format := range zipMethods {
+		in.RegisterDecompressor(method, func(r io.Reader) io.ReadCloser {
+			content, _, err := decompress(format, r)
+			if err != nil {
+				return io.NopCloser(broken{err})
+			}
+			return content
+		})
 	}
 	var declared uint64
 	for _, f := range in.File {
@@ -109,7 +118,7 @@ func unzip(src io.Reader, room int64, visit func(Member, io.Reader) error) error
 	return nil
 }
 
-func untar(src io.Reader, visit func(Member, io.Reader) error) error {
+func untar(src io.Reader, room int64, visit func(Member, io.Reader) error) error {
 	for in := tar.NewReader(src); ; {
 		h, err := in.Next()
 		switch {
@@ -117,8 +126,8 @@ func untar(src io.Reader, visit func(Member, io.Reader) error) error {
 			return visit(Member{Surplus: true}, src) // whatever follows the end
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return err
-		case h.Size > maxInMemory:
-			return fmt.Errorf("%q: %w", h.Name, errInMemory)
+		case h.Size > room:
+			return ErrExpands
 		case h.Typeflag == tar.TypeGNUSparse:
 			h.Typeflag = tar.TypeReg
 		}
