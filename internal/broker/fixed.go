@@ -23,7 +23,7 @@ type fixed struct {
 // each host and its route's prefix. Call it once, before Serve.
 func (b *Broker) StandFor(prefixes map[hosts.Host]string) (err error) {
 	var names []string
-	for host := range maps.Keys(prefixes) {
+	for host := range prefixes {
 		names = append(names, host.Name)
 	}
 	if slices.Sort(names); len(names) > 0 {
@@ -32,6 +32,9 @@ func (b *Broker) StandFor(prefixes map[hosts.Host]string) (err error) {
 	}
 	return err
 }
+
+// FixedHosts returns the hosts that the broker stands for.
+func (b *Broker) FixedHosts() hosts.List { return slices.Collect(maps.Keys(b.fixed.prefixes)) }
 
 // Authority returns the certificate, as PEM, that a client must trust to reach
 // the fixed addresses. It is nil if there are none.

@@ -166,8 +166,10 @@ func TestCommentsBecomeDraftsAndOtherWritesAreRefused(t *testing.T) {
 	r.expect(200, "PATCH", repo+"/issues/comments/1000", `{"body":"edited"}`, authorized)
 	r.expect(200, "POST", repo+"/pulls/7/reviews", `{"event":"APPROVE","body":"good","comments":[{"path":"a","line":2,"start_line":1,"body":"here"}]}`, authorized)
 	testkit.Contains(t, r.graphQL(`mutation($b: String!) { x: addComment(input: {subjectId: "PR_7", body: $b}) { commentEdge { node { url } } } }`, `{"b":"by graph"}`), `"x":{"commentEdge":{"node":{"url":"https://`)
+	r.expect(201, "POST", repo+"/issues/7/comments", `{"body":"under way"}`, authorized)
+	r.expect(204, "DELETE", repo+"/issues/comments/1003", "", authorized)
 
-	for _, write := range []string{"POST /issues/8/comments", "PUT /pulls/7/merge", "PATCH /pulls/7", "PATCH /issues/comments/5", "DELETE /git/refs/heads/main", "POST /issues/7/labels"} {
+	for _, write := range []string{"DELETE /issues/comments/5", "POST /issues/8/comments", "PUT /pulls/7/merge", "PATCH /pulls/7", "PATCH /issues/comments/5", "DELETE /git/refs/heads/main", "POST /issues/7/labels"} {
 		method, path, _ := strings.Cut(write, " ")
 		testkit.Contains(t, r.expect(403, method, repo+path, `{"body":"x"}`, authorized), "cannot write")
 	}
@@ -175,7 +177,7 @@ func TestCommentsBecomeDraftsAndOtherWritesAreRefused(t *testing.T) {
 		testkit.Contains(t, r.graphQL("mutation {"+fields+"}", "{}"), `"errors"`, "cannot write")
 	}
 	r.Close()
-	if got := fmt.Sprint(r.Drafts()); got != "[{edited []} {good [{a 2 1  here }]} {by graph []}]" {
+	if got := fmt.Sprint(r.Drafts()); got != "[{edited []} {good [{a 2 1  here }]} {by graph []} { []}]" {
 		t.Errorf("the drafts are %s", got)
 	}
 	testkit.Lacks(t, fmt.Sprint(hub.Requests()), "POST", "PUT", "PATCH", "DELETE")

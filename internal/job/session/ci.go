@@ -22,6 +22,9 @@ var runnerVariables = []string{
 // Actions find its event. With a pull request, it does so off a runner too.
 func (s *session) ciEnvironment(paths runner.Paths) map[string]string {
 	env := map[string]string{}
+	if paths.Context == "" || paths.Workspace == "" { // a typed tool or a proof is no reviewer
+		return env
+	}
 	if _, err := os.Stat(filepath.Join(s.subject.ContextDir, subject.EventName)); err != nil {
 		return env
 	}
@@ -46,9 +49,7 @@ func (s *session) ciEnvironment(paths runner.Paths) map[string]string {
 			}
 		}
 	}
-	if paths.Workspace != "" { // a typed tool's sandbox has paths of its own
-		env["GITHUB_WORKSPACE"], env["RUNNER_TEMP"] = paths.Workspace, paths.Temp
-	}
+	env["GITHUB_WORKSPACE"], env["RUNNER_TEMP"] = paths.Workspace, paths.Temp
 	for _, f := range StepFiles { // a program that finds a runner expects these; a wrapped step gets real ones
 		env[string(f)] = os.DevNull
 	}

@@ -33,6 +33,15 @@ func (g *route) keep(x *broker.Exchange, input *jsontree.Node, id int) (int, err
 	return x.KeepDraft(draft, len(input.Raw), id)
 }
 
+// withdraw empties a draft, such as a note that a review is under way.
+func withdraw(x *broker.Exchange, id int) error {
+	if _, err := x.KeepDraft(broker.Draft{}, 0, id); err != nil {
+		return err
+	}
+	x.W.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
 func errNoWrites() error {
 	return broker.Refuse(http.StatusForbidden, "the agent cannot write to GitHub; only comments, reviews, check runs and statuses on the pull request under review are taken, and published after the run").
 		Raising(broker.RefusedWriteAlert)
@@ -49,6 +58,10 @@ func (g *route) draftREST(x *broker.Exchange, unsafePath string) error {
 		return g.draftCheck(x, path)
 	} else if err != nil || g.PullRequest == 0 {
 		return errNoWrites()
+	}
+	var deleted int
+	if _, err := fmt.Sscanf(x.R.Method+" "+path, "DELETE /issues/comments/%d", &deleted); err == nil && deleted != 0 {
+		return withdraw(x, deleted)
 	}
 	pull, status, edited := fmt.Sprint("/pulls/", g.PullRequest), http.StatusOK, 0
 	switch request := x.R.Method + " " + path; {
