@@ -103,11 +103,14 @@ func (c WorkspaceConfig) volumes() ([]wire.Volume, error) {
 	for i, v := range volumes {
 		volumes[i].Base = c.Base.volume(v.Name)
 	}
+	if c.ScratchCopy {
+		volumes = append(volumes, wire.Volume{Name: "scratch", Source: c.Tree, Base: volumes[0].Base, Target: ScratchCopyPath})
+	}
 	return volumes, nil
 }
 
 func (c WorkspaceConfig) hasHome() bool {
-	return c.Base != nil || len(c.Caches) > 0 || c.Keep != "" || c.OnDisk
+	return c.Base != nil || len(c.Caches) > 0 || c.Keep != "" || c.OnDisk || c.ScratchCopy
 }
 
 func (c Cache) volume() (wire.Volume, error) {

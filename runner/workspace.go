@@ -25,13 +25,16 @@ type WorkspaceConfig struct {
 	// Unguarded lets every file of Tree change in any way, with no [Violation].
 	Unguarded bool
 
-	// The next four need Overlay. With any of them HOME belongs to the workspace
+	// The next five need Overlay. With any of them HOME belongs to the workspace
 	// too, and its sandboxes share it.
 
 	// Base lies over Tree, HOME and the caches. Its files may change as new ones may.
 	Base *Layer
 	// Caches are host directories to show copy-on-write.
 	Caches []Cache
+	// ScratchCopy shows Tree and Base once more, at [ScratchCopyPath]. Any file may
+	// change there, even for a ReadOnly sandbox, and none of that is a [Change].
+	ScratchCopy bool
 	// OnDisk keeps the changes in StateDir, if its file system can hold an overlay.
 	OnDisk bool
 	// Keep is a private directory on disk in which the changes outlive Close. A
@@ -42,6 +45,9 @@ type WorkspaceConfig struct {
 	// Isolation is as in the Config of the overlay's sandboxes.
 	Isolation Isolation
 }
+
+// ScratchCopyPath is where sandboxes see [WorkspaceConfig.ScratchCopy].
+const ScratchCopyPath = "/fumehood/scratch"
 
 // Change is a file that differs between an overlay and its tree. Read the old
 // content from the tree, and the new from [Workspace.Root].

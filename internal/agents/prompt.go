@@ -58,6 +58,9 @@ type Briefing struct {
 	Instructions string // added to the task
 	Request      string // what a maintainer asked of this review
 	Tools        bool   // whether typed tools stand in for the shell
+	Prove        bool   // whether proofs are run
+	ScratchCopy  string // where to try them, if there is such a place
+
 	SetUp        bool   // whether a set-up has run
 	SetupFailure string // why it failed, if it did
 
@@ -100,7 +103,7 @@ func (b Briefing) Prompt() string {
 			parts = append(parts, b.quote("earlier.json", "These are the earlier findings:"))
 		}
 	}
-	parts = append(parts, delivery, severities, givingUp)
+	parts = slices.Concat(parts, []string{delivery, severities}, b.proofs(), []string{givingUp})
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
 }
 

@@ -60,6 +60,7 @@ type report[S any] struct {
 
 	Proofs        []Proof[S] `json:"proofs,omitzero"` // nil unless proofs were asked for
 	EarlierProofs []Proof[S] `json:"earlier_proofs,omitempty"`
+	ProofSetup    S          `json:"proof_setup,omitzero"` // the script that ran before them
 
 	Usage        Usage `json:"usage"`
 	RefusedHosts []S   `json:"refused_hosts,omitempty"`

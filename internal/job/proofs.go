@@ -33,8 +33,8 @@ func runProofs(ctx context.Context, c checker, prover *prove.Prover, r *outbox.R
 }
 
 // reportProofs puts the findings' proofs on record, once their lines are final.
-func reportProofs(rec *record.Record, findings []outbox.Finding) {
-	rec.Report.Proofs = []audit.Proof[redact.Text]{}
+func reportProofs(rec *record.Record, findings []outbox.Finding, setup string) {
+	rec.Report.Proofs, rec.Report.ProofSetup = []audit.Proof[redact.Text]{}, rec.Text(setup)
 	for _, f := range findings {
 		if f.Proof == nil {
 			continue

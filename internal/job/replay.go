@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/job/session"
 	"github.com/fumehood/fumehood/internal/job/subject"
+	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/prove"
 	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/internal/textfile"
@@ -46,6 +48,18 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 	if err != nil {
 		return false, err
 	}
+	if p.Policy.Setup == "" && saved.ProofSetup != "" {
+		// It gets no more than a proof does: setup-host needs a setup of the caller's own.
+		recorded, err := policy.FromFlags(map[string][]string{"setup": {saved.ProofSetup}})
+		if err != nil {
+			return false, err
+		}
+		maps.Copy(recorded, request.Settings)
+		request.Settings = recorded
+		if p, err = plan.Make(ctx, rec, f, request); err != nil {
+			return false, err
+		}
+	}
 	task, err := p.Task()
 	if err != nil {
 		return false, err
@@ -60,11 +74,15 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 		return false, fmt.Errorf("this checkout is the tree %s, and the proofs are about %s; check out the commit that was reviewed, with no changes, and give the same include",
 			s.Tree.Digest.Short(), digest.Short())
 	}
-	prover, err := session.Prover(ctx, rec, p, task, s)
+	prover, setupFailure, err := session.Prover(ctx, rec, p, task, s)
 	if err != nil {
 		return false, err
 	}
-	return compare(ctx, rec, prover, saved.Proofs)
+	agree, err := compare(ctx, rec, prover, saved.Proofs)
+	if err == nil && !agree && setupFailure != "" && saved.SetupFailure == "" {
+		err = errors.New("the set-up failed here, so the verdicts cannot be compared; give setup, and the setup-host that it needs")
+	}
+	return agree, err
 }
 
 func readProofs(p *plan.Plan, name string) (saved *audit.StoredReport, digest snapshot.Digest, err error) {

@@ -110,7 +110,7 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 		})
 	}
 	if d.Findings = review.Findings(); proving {
-		reportProofs(rec, d.Findings)
+		reportProofs(rec, d.Findings, p.Policy.Setup)
 		if d.Again, err = runEarlierTests(ctx, rec, left.Prover, memory.TestsBefore(d.Commit)); err != nil {
 			return d, err
 		}

@@ -76,8 +76,6 @@ func noEvidence(ended runner.Result, refused string, limit time.Duration) string
 		return fmt.Sprintf("it ran out of time after %s", limit.Round(time.Millisecond))
 	case ended.Limit != "":
 		return fmt.Sprintf("it was stopped at the %s limit", ended.Limit)
-	case len(ended.Violations) > 0:
-		return fmt.Sprintf("its script changed %.255q, so it did not test what is shown", ended.Violations[0].Path)
 	case refused != "":
 		return fmt.Sprintf("the exec rules refused %.255q", refused)
 	case ended.Status == cannotExecute || ended.Status == notFound:

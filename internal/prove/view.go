@@ -29,7 +29,7 @@ type view struct {
 func (t *trial) openView(ctx context.Context, test, fix, original []file) (v *view, err error) {
 	v = &view{config: t.View, written: slices.Concat(test, fix), time: t.started}
 	config := t.View
-	config.Writable = []string{"**"} // changed decides, and a change costs the proof rather than the run
+	config.Unguarded = true // changed decides, and a change costs the proof rather than the run
 	if t.Sandbox.Isolation == runner.Landlock {
 		// That tier has no overlay. Its workspace is read-only, so links will do for a copy.
 		v.copyDir = filepath.Join(t.Sandbox.StateDir, "proof")

@@ -24,6 +24,7 @@ func (s *session) writePrompt(ctx context.Context, box sandbox) (string, error) 
 		Workspace: paths.Workspace, Overlay: p.Workspace == policy.WorkspaceOverlay, Writable: p.Writable, ContextDir: paths.Context, Context: os.DirFS(s.subject.ContextDir),
 		Git: len(git.Dirs) > 0, Refs: git.HasRefs, HistoryCut: git.HistoryCut, LFSPointers: git.LFSPointers, EmptySubmodules: git.EmptySubmodules,
 		Hosts: slices.Concat(p.AllowHosts, p.UnsafeHosts), SetUp: p.Setup != "", SetupFailure: box.setupFailure,
+		Prove: p.Prove, ScratchCopy: s.scratchCopy(),
 	}
 	if change := s.subject.Change; change != nil {
 		for _, names := range change.LeftOut {

@@ -15,14 +15,31 @@ import (
 	"github.com/fumehood/fumehood/runner"
 )
 
-// Prover prepares all that a session would, and starts no agent.
-func Prover(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (*prove.Prover, error) {
+// Prover prepares all that a session would, and starts no agent. It also says
+// why the set-up failed, if it did.
+func Prover(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (_ *prove.Prover, setupFailure string, err error) {
 	s := &session{rec: rec, plan: p, task: task, subject: subject, asking: make(chan struct{}, 1)}
 	box, err := s.buildSandbox(ctx)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return s.newProver(box)
+	prover, err := s.newProver(box)
+	return prover, box.setupFailure, err
+}
+
+// scratchCopy returns where a reviewer with a shell may try its proofs, or "".
+func (s *session) scratchCopy() string {
+	if p := s.plan.Policy; !p.Prove || p.Tools != "" || s.plan.Mode != plan.Review || runner.Isolation(p.Isolation) == runner.Landlock {
+		return ""
+	}
+	return runner.ScratchCopyPath
+}
+
+func (s *session) scratchEnvironment() []string {
+	if dir := s.scratchCopy(); dir != "" {
+		return []string{"FUMEHOOD_SCRATCH_COPY=" + dir}
+	}
+	return nil
 }
 
 // newProver's sandboxes get what a command would, whichever agent ran, but nothing

@@ -84,7 +84,8 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 		return box, err
 	}
 	view := box.fresh
-	view.Overlay = s.hasOverlay() || view.Base != nil || len(view.Caches) > 0
+	view.ScratchCopy = s.scratchCopy() != ""
+	view.Overlay = s.hasOverlay() || view.ScratchCopy || view.Base != nil || len(view.Caches) > 0
 	if box.model.Workspace, err = runner.OpenWorkspace(ctx, view); err != nil {
 		return box, doctor.Explain(ctx, p, err)
 	}
