@@ -44,7 +44,7 @@ inputs:
   out:
     description: "The result directory; it must be new or empty. Default: a new temporary one."
   agent:
-    description: "Run this agent's CLI instead of a command. Values: claude, codex, gemini."
+    description: "Run this agent's CLI instead of a command. Values: claude, codex, gemini, copilot, opencode."
   model:
     description: "The agent's model. Default: the agent's own choice."
   prompt:

@@ -27,10 +27,13 @@ type Clues struct {
 	Model  string
 }
 
+// Providers lists all that the agent can use.
+func (p Preset) Providers() []string { return append([]string{p.Provider}, p.others...) }
+
 // Choose returns the preset with its Provider settled. Each clue in turn
 // narrows the choice, unless it would leave nothing.
 func (p Preset) Choose(c Clues) (Preset, error) {
-	left := append([]string{p.Provider}, p.others...)
+	left := p.Providers()
 	for _, fits := range []func(provider string) bool{
 		func(provider string) bool { return slices.Contains(c.Named, provider) },
 		c.HasKey,

@@ -56,7 +56,7 @@ var settings = sync.OnceValue(func() []Setting {
 		{Name: "out", Arg: "DIR", Help: "The result directory; it must be new or empty", Default: "a new temporary one", Path: true,
 			assign: one(text, func(p *Policy) *string { return &p.Out })},
 
-		{Name: "agent", Arg: "claude|codex|gemini", Help: "Run this agent's CLI instead of a command", bound: within(sameWord),
+		{Name: "agent", Arg: "claude|codex|gemini|copilot|opencode", Help: "Run this agent's CLI instead of a command", bound: within(sameWord),
 			assign: one(lowerCase, func(p *Policy) *string { return &p.Agent })},
 		{Name: "model", Arg: "NAME", Help: "The agent's model", Default: "the agent's own choice",
 			assign: one(text, func(p *Policy) *string { return &p.Model })},

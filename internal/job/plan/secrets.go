@@ -57,7 +57,7 @@ func learnSecrets(ctx context.Context, rec *record.Record, request Request, p *p
 	// These authenticate, so they are no guesses, whatever a commit holds.
 	names := []string{github.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
 	preset, _ := agents.Lookup(p.Agent) // Task says so if it is unknown
-	for _, provider := range append([]string{preset.Provider}, p.Providers...) {
+	for _, provider := range append(preset.Providers(), p.Providers...) {
 		names = append(names, model.KeyVariable(provider))
 	}
 	for _, name := range names {
