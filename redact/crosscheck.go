@@ -47,6 +47,7 @@ func CrossCheck(ctx context.Context, text string) (findings []Finding, err error
 type leak struct {
 	Finding
 	line, match, secret string
+	above               string // the line before
 }
 
 // A layer is the text after some rounds of decoding.
@@ -120,6 +121,8 @@ func (l layer) leakAt(at []int, rule config.Rule, original string) (found leak, 
 	start := at[0] + strings.Index(l.text[at[0]:at[1]], found.match)
 	rest, _, _ := strings.Cut(l.text[start+len(found.match):], "\n")
 	found.line = l.text[strings.LastIndexByte(l.text[:start], '\n')+1 : start+len(found.match)+len(rest)]
+	above := l.text[:strings.LastIndexByte(l.text[:start], '\n')+1]
+	found.above = above[strings.LastIndexByte(strings.TrimSuffix(above, "\n"), '\n')+1:]
 	if l.decoded != nil {
 		segments := codec.SegmentsWithDecodedOverlap(l.decoded, at[0], at[1])
 		if len(segments) == 0 {
@@ -155,9 +158,9 @@ func (l leak) isWaived() bool {
 		return false
 	}
 	rule := rules.Builtin()[index]
-	before, _, _ := strings.Cut(l.line, l.secret)
+	before, after, _ := strings.Cut(l.line, l.secret)
 	if rule.Compiled().Offsets == nil && !(layer{lower: strings.ToLower(l.line)}).hasAny(rule.Keywords) {
 		return true
 	}
-	return rule.Waives(&pattern.Machine{Budget: 1 << 20}, []byte(before), []byte(l.secret))
+	return rule.Waives(&pattern.Machine{Budget: 1 << 20}, []byte(l.above+before), []byte(l.secret), []byte(after))
 }

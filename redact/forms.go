@@ -14,7 +14,8 @@ import (
 // A form is a text that gives a known secret away.
 type form struct {
 	name, text string
-	guess      *guess // nil if the secret was declared
+	guess      *guess    // nil if the secret was declared
+	original   *original // set if the form stands for the excerpts of text
 }
 
 // maxForm bounds the bytes of a secret in one form. A longer one is cut up, so

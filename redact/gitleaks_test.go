@@ -155,7 +155,7 @@ func TestAllThatGitleaksFindsIsMasked(t *testing.T) {
 
 func TestEveryBuiltInRuleCompiles(t *testing.T) {
 	for _, rule := range rules.Builtin() {
-		if rule.Compiled() == nil || len(rule.Keywords) == 0 {
+		if rule.Compiled() == nil || len(rule.Keywords) == 0 && !rule.NeedsPath() {
 			t.Errorf("%s has no keyword, and would be tried on every line", rule.ID)
 		}
 	}

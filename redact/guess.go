@@ -13,6 +13,7 @@ import (
 // A guess is a piece of a value that only a variable's name marks as secret.
 type guess struct {
 	value, piece string
+	original     *original // set if the guess is about the excerpts of piece
 	tolerated    bool
 }
 
@@ -21,10 +22,10 @@ type guess struct {
 func (r *Redactor) AddEnviron(environ []string) (names []string) {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); !isSecretName(name) || isLocation(value) || isIdentifier(name, value) {
+		if value = strings.TrimSpace(value); !isSecretName(name) || isLocation(value) || isIdentifier(name, value) || isSetting(name, value) {
 			value = urlPassword(value)
 		}
-		if len(value) >= minRecognised && !isPlainWord(value) && r.add(name, value, true) == nil {
+		if isLongEnough(name, value) && !isPlain(value) && r.add(name, value, true) == nil {
 			names = append(names, name)
 		}
 	}
@@ -45,6 +46,10 @@ func (r *Redactor) Tolerate(read func(scan func(io.Reader) error) error) error {
 	// Of a value with several lines or fields, the text may hold only some.
 	finder, found := New().KnownOnly(), map[string]bool{}
 	for i, g := range guesses {
+		if g.original != nil {
+			finder.addForm(form{name: strconv.Itoa(i), text: g.piece, original: newOriginal(g.piece, false)})
+			continue
+		}
 		for _, text := range formsOf(g.piece) {
 			finder.addForm(form{name: strconv.Itoa(i), text: text})
 		}
@@ -82,6 +87,11 @@ func (r *Redactor) openGuesses() (guesses []*guess) {
 		_, matches := rulesOnly.Redact(text)
 		return len(matches) > 0 || strings.Contains(g.value, "PRIVATE KEY")
 	})
+}
+
+// isLongEnough holds a guess to more than a declared secret, unless it is a password that mixes its characters.
+func isLongEnough(name, value string) bool {
+	return len(value) >= minRecognised || strings.Contains(strings.ToLower(name), "pass") && !isReadable(value)
 }
 
 // aboutASecret are the words that end the name of something else.
@@ -167,5 +177,5 @@ func isLocation(value string) bool {
 		return u.User == nil && u.RawQuery == "" && len(u.Path) < 24
 	}
 	first, _, nested := strings.Cut(strings.TrimPrefix(value, "/"), "/")
-	return strings.HasPrefix(value, "./") || strings.HasPrefix(value, "~/") || (strings.HasPrefix(value, "/") && nested && isPlainWord(first))
+	return strings.HasPrefix(value, "./") || strings.HasPrefix(value, "~/") || (strings.HasPrefix(value, "/") && nested && len(first) < 16 && isLowerCase(first))
 }

@@ -26,7 +26,7 @@ func (r *Redactor) WithMasks() Masks {
 
 // Add has the view mask value under name. The error is [ErrTooShort].
 func (m Masks) Add(name, value string) error {
-	parts := secretParts(strings.TrimSpace(value))
+	parts := secretParts(strings.TrimSpace(value), false)
 	if len(parts) == 0 {
 		return ErrTooShort
 	}
@@ -34,7 +34,7 @@ func (m Masks) Add(name, value string) error {
 	defer m.added.mu.Unlock()
 	silent := &guess{tolerated: true}
 	for _, part := range parts {
-		for _, piece := range piecesOf(part) {
+		for _, piece := range piecesOf(part.text) {
 			for _, text := range slices.Compact(slices.Sorted(slices.Values(formsOf(piece)))) {
 				m.added.forms = append(m.added.forms, form{name: label(name), text: text, guess: silent})
 			}

@@ -8,7 +8,10 @@ import (
 )
 
 const (
-	keyBegin = "-----begin"
+	pemBegin   = "-----begin"
+	ssh2Begin  = "---- begin"
+	puttyBegin = "private-lines:"
+	puttyEnd   = "Private-MAC:"
 
 	// A key ends after this many lines in a row that are no part of it. Some may
 	// be its headers, or another program's output.
@@ -16,11 +19,29 @@ const (
 	minKeyRun    = 32
 )
 
+var keyHeaders = []string{pemBegin, ssh2Begin, puttyBegin}
+
 // keyHeaderEnd returns where the header at pos ends, if it is a private key's.
 func keyHeaderEnd(text []byte, pos int) (end int, ok bool) {
-	start := pos + len(keyBegin)
-	title, _, ok := bytes.Cut(text[start:min(start+128, len(text))], []byte("-----"))
-	return start + len(title) + 5, ok && !bytes.Contains(title, []byte("\n")) && bytes.Contains(bytes.ToUpper(title), []byte("PRIVATE KEY"))
+	if literal.HasPrefixFold(text[pos:], puttyBegin) {
+		end = pos + len(puttyBegin)
+		return end, end+1 < len(text) && text[end+1]-'0' < 10
+	}
+	start, dashes := pos+len(pemBegin), "-----"
+	if literal.HasPrefixFold(text[pos:], ssh2Begin) {
+		dashes = " ----"
+	}
+	title, _, ok := bytes.Cut(text[start:min(start+128, len(text))], []byte(dashes))
+	return start + len(title) + len(dashes), ok && !bytes.Contains(title, []byte("\n")) && isPrivateTitle(bytes.ToUpper(title))
+}
+
+func isPrivateTitle(title []byte) bool {
+	has := func(words string) bool { return bytes.Contains(title, []byte(words)) }
+	return has("PRIVATE KEY") || has("SECRET KEY") || has("OPENVPN") && has("KEY")
+}
+
+func isKeyEnd(text []byte) bool {
+	return text[0] == '-' && (literal.HasPrefixFold(text, "-----") || literal.HasPrefixFold(text, "---- end"))
 }
 
 // A keyBlock is the state between a private key's first and last line. Its
@@ -35,13 +56,14 @@ type keyBlock struct {
 func (k *keyBlock) read(text []byte, pos int, mask func(start, end int)) int {
 	for k.open && pos < len(text) {
 		end := pos
-		for end < len(text) && text[end] != '\n' && (text[end] != '-' || !literal.HasPrefixFold(text[end:], "-----")) {
+		for end < len(text) && text[end] != '\n' && !isKeyEnd(text[end:]) {
 			end++
 		}
 		if k.misses++; k.readLine(text[:end], pos, mask) {
 			k.misses = 0
 		}
-		if k.open = k.misses <= maxKeyMisses && (end == len(text) || text[end] == '\n'); !k.open {
+		isLast := bytes.Contains(text[pos:end], []byte(puttyEnd))
+		if k.open = k.misses <= maxKeyMisses && !isLast && (end == len(text) || text[end] == '\n'); !k.open {
 			return end
 		}
 		pos = end + 1

@@ -112,6 +112,10 @@ func (s *scanner) match(text []byte, hits []literal.Hit, base int) {
 			if len(rest) >= len(k.text) && string(rest[:len(k.text)]) == k.text {
 				s.add(pos, pos+len(k.text), k.name, k.rank)
 			}
+		case k.kind == excerptGram:
+			if start, end, ok := k.original.excerptAt(text, pos, k.offset); ok {
+				s.add(start, end, k.name, k.rank)
+			}
 		case !literal.HasPrefixFold(rest, k.text):
 		case k.kind == ruleKeyword:
 			s.tryRule(k.rule, k.keyword, text, pos)
@@ -176,7 +180,7 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 		}
 	}
 	budget := s.machine.Budget
-	if !ok || match.SecretStart < 0 || !rule.Accepts(&s.machine, text, match) || s.machine.Budget < 0 {
+	if !ok || match.SecretStart < 0 || !rule.Accepts(&s.machine, text, &match) || s.machine.Budget < 0 {
 		return 0
 	}
 	s.machine.Budget = budget // a line full of real secrets is no flood
@@ -185,7 +189,7 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 		s.machine.Budget--
 	}
 	rank := byFormat
-	if rule.Generic {
+	if rule.Vague {
 		rank = byName
 	}
 	s.add(match.SecretStart, end, rule.ID, rank)

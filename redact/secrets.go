@@ -1,10 +1,7 @@
 package redact
 
 import (
-	"encoding/json"
 	"errors"
-	"net/url"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -18,25 +15,32 @@ const (
 )
 
 // AddSecret makes value a known secret, masked under name. So are each of its
-// lines and, if it is JSON or a URL, its secret parts.
+// lines, its secret parts if it is JSON or a URL, and its longer excerpts.
 func (r *Redactor) AddSecret(name, value string) error { return r.add(name, value, false) }
 
 func (r *Redactor) add(name, value string, guessed bool) error {
-	parts := secretParts(strings.TrimSpace(value))
+	parts := secretParts(strings.TrimSpace(value), !guessed)
 	if len(parts) == 0 {
 		return ErrTooShort
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	formOf := func(piece string, o *original) form {
+		f := form{name: label(name), text: piece, original: o}
+		if guessed {
+			f.guess = &guess{value: value, piece: piece, original: o}
+		}
+		return f
+	}
 	for _, part := range parts {
-		for _, piece := range piecesOf(part) {
-			f := form{name: label(name)}
-			if guessed {
-				f.guess = &guess{value: value, piece: piece}
-			}
+		for _, piece := range piecesOf(part.text) {
+			f := formOf(piece, nil)
 			for _, f.text = range formsOf(piece) {
 				r.addForm(f)
 			}
+		}
+		if !part.whole && len(part.text) > minExcerpt {
+			r.addForm(formOf(part.text, newOriginal(part.text, part.shared)))
 		}
 	}
 	return nil
@@ -44,9 +48,13 @@ func (r *Redactor) add(name, value string, guessed bool) error {
 
 // addForm adds f, or makes certain what was a guess. The caller holds r.mu.
 func (r *Redactor) addForm(f form) {
-	switch i, seen := r.seen[f.text]; {
+	id := f.text
+	if f.original != nil {
+		id = "\x00" + id
+	}
+	switch i, seen := r.seen[id]; {
 	case !seen:
-		r.seen[f.text], r.forms = len(r.forms), append(r.forms, f)
+		r.seen[id], r.forms = len(r.forms), append(r.forms, f)
 	case f.guess == nil && r.forms[i].guess != nil:
 		r.forms[i].guess = nil
 	default:
@@ -63,77 +71,4 @@ func label(name string) string {
 		}
 		return '-'
 	}, name)
-}
-
-// isPlainWord reports whether a value could be any word of a log, like the
-// password "postgres" of a test database.
-func isPlainWord(value string) bool {
-	return len(value) < 16 && (strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_.-") == "" || strings.Trim(value, "0123456789") == "")
-}
-
-func urlPassword(value string) string {
-	if u, err := url.Parse(value); err == nil && u.User != nil {
-		password, _ := u.User.Password()
-		return password
-	}
-	return ""
-}
-
-func isMaskable(value string) bool {
-	const (
-		common = "undefined password default enabled disabled localhost changeme example unknown secret"
-		// Every unencrypted OpenSSH key of one type begins with the same line.
-		openSSH = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"
-	)
-	return len(value) >= minSecret && strings.Trim(value, value[:1]+"-") != "" &&
-		!slices.Contains(strings.Fields(common), strings.ToLower(value)) &&
-		(strings.Contains(value, "\n") || !strings.HasPrefix(value, "-----") && (!strings.HasPrefix(value, openSSH) || len(value) > 76))
-}
-
-// secretParts returns the pieces of a value that are masked on their own.
-func secretParts(value string) []string {
-	var parts []string
-	if strings.HasPrefix(value, "{") && json.Valid([]byte(value)) {
-		parts = secretFields("", json.RawMessage(value))
-		if !strings.Contains(value, "\n") && len(value) <= maxForm {
-			parts = append(parts, value)
-		}
-	}
-	if len(parts) == 0 {
-		for line := range strings.Lines(value) {
-			parts = append(parts, strings.TrimSpace(line))
-		}
-		if len(parts) > 1 && len(value) <= maxForm { // for the lines that are too short alone
-			parts = append(parts, value)
-		}
-		if strings.HasPrefix(value, "-----") && len(parts) == 1 { // a key whose line breaks were lost
-			parts = strings.Fields(strings.ReplaceAll(value, `\n`, " "))
-			parts = slices.DeleteFunc(parts, func(word string) bool { return len(word) < 16 })
-		}
-		if password := urlPassword(value); !isPlainWord(password) {
-			parts = append(parts, password)
-		}
-	}
-	return slices.DeleteFunc(parts, func(part string) bool { return !isMaskable(part) })
-}
-
-func secretFields(name string, raw json.RawMessage) (parts []string) {
-	var (
-		object map[string]json.RawMessage
-		list   []json.RawMessage
-		text   string
-	)
-	switch {
-	case json.Unmarshal(raw, &object) == nil:
-		for name, value := range object {
-			parts = append(parts, secretFields(name, value)...)
-		}
-	case json.Unmarshal(raw, &list) == nil:
-		for _, value := range list {
-			parts = append(parts, secretFields(name, value)...)
-		}
-	case json.Unmarshal(raw, &text) == nil && (isSecretName("x_"+name) || urlPassword(text) != ""):
-		parts = secretParts(strings.TrimSpace(text))
-	}
-	return parts
 }

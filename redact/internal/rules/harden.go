@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -46,6 +45,9 @@ func harden(f *file) {
 		if keywords, ok := leadingKeywords[s.ID]; ok {
 			s.Keywords = keywords
 		}
+		if strings.Contains(s.Regex, namePrefix) && s.Path == "" {
+			s.Kind = byName
+		}
 		switch s.ID {
 		case genericKey: // generic-secret takes the other endings, with a stricter test
 			for _, a := range s.Allowlists {
@@ -75,16 +77,4 @@ func harden(f *file) {
 			}
 		}
 	}
-}
-
-// isCurlUser reports whether a "-u a:b" that follows before is curl's, and not
-// for instance docker's.
-func isCurlUser(before, secret []byte) bool {
-	line := before[bytes.LastIndexByte(before, '\n')+1:]
-	if bytes.Contains(line, []byte("curl")) {
-		return true
-	}
-	continued := bytes.HasPrefix(bytes.TrimLeft(line, " \t"), []byte("-"))
-	user, group, _ := bytes.Cut(bytes.Trim(secret, `"'`), []byte(":"))
-	return continued && !bytes.Equal(user, group) && len(bytes.Trim(group, "0123456789")) > 0
 }

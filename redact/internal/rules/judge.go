@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strings"
@@ -23,9 +22,11 @@ type excuse struct {
 
 func (r *Rule) excusesOf(allowlists []allowlist) (excuses []excuse) {
 	for _, a := range allowlists {
-		all := strings.EqualFold(a.Condition, "and")
-		if a.RegexTarget == "line" || (all && len(a.Paths)+len(a.Commits) > 0) {
+		all, byLine := a.needsAll(), a.RegexTarget == "line" && len(a.Regexes) > 0
+		if all && (byLine || len(a.Paths)+len(a.Commits) > 0) {
 			continue
+		} else if byLine {
+			a.Regexes = nil
 		}
 		e := excuse{onMatch: a.RegexTarget == "match", needsBoth: all && len(a.Regexes) > 0 && len(a.StopWords) > 0}
 		for _, expression := range a.Regexes {
@@ -54,90 +55,66 @@ func mustCompile(expression string) *pattern.Pattern {
 	return p
 }
 
-// harmlessName matches what stands before a value that only looks like a key.
-var harmlessName = sync.OnceValue(func() *pattern.Pattern {
-	return mustCompile(`(?i)(?:` +
-		`(?:cache|restore|idempotency|partition|sort|dedup(?:lication)?)[\w .-]{0,24}keys?|` +
-		`(?:page|pagination|continuation|next|cursor|sync)[_-]?token|` +
-		`(?:commit|sha(?:1|256|512)?|revision|digest|checksum|fingerprint)|` +
-		` h1` + // go.sum
-		`)["']?[ \t]*[:=][ \t"']*$`)
-})
-
-// harmlessValue matches cache keys, and the versions in a list of dependencies.
-var harmlessValue = sync.OnceValue(func() *pattern.Pattern {
-	return mustCompile(`^(?:(?:Linux|macOS|Windows|setup-[a-z]+|node-cache)-|v?\d+\.\d+\.\d+(?:[-=.][\w.=-]*)?$)`)
-})
-
-var endsInMask = sync.OnceValue(func() *pattern.Pattern { return mustCompile(`\[REDACTED:[^\]\s]+\]["']?$`) })
-
 // lookBack is how much of the text before a secret can bear on it.
 const lookBack = 2048
 
-// Accepts reports whether a match in text is a secret. The work is charged to
-// m; if that runs out, the answer is void.
-func (r *Rule) Accepts(m *pattern.Machine, text []byte, match pattern.Match) bool {
+// Accepts reports whether a match in text is a secret, and may find that the
+// secret ends sooner. The work is charged to m; if that runs out, the answer is void.
+func (r *Rule) Accepts(m *pattern.Machine, text []byte, match *pattern.Match) bool {
 	secret := text[match.SecretStart:match.SecretEnd]
 	m.Budget -= 2 * len(secret)
-	if len(secret) == 0 || (r.Entropy > 0 && Entropy(secret) <= r.Entropy) || (r.ID == genericSecret && !looksRandom(secret)) {
+	if len(secret) == 0 || (r.Entropy > 0 && Entropy(secret) <= r.Entropy) || !r.fitsKind(m, text, match) {
 		return false
 	}
-	if !r.fitsKind(m, text[match.Start:match.SecretStart], secret) {
-		return false
-	}
+	secret = text[match.SecretStart:match.SecretEnd]
 	start := match.Start
 	for r.Generic && start > max(match.Start-50, 0) && isNameByte(text[start-1]) {
 		start--
 	}
 	// What a random value happens to contain is no excuse.
 	name, whole := text[start:match.SecretStart], text[start:match.End]
-	random := r.Generic && looksRandom(secret)
+	drawn := r.Generic && looksRandom(secret)
 	for _, e := range r.Compiled().excuses {
 		subject := secret
-		if e.onMatch && random {
+		if e.onMatch && drawn {
 			subject = name
 		} else if e.onMatch {
 			subject = whole
 		}
 		matches := slices.ContainsFunc(e.patterns, func(p *pattern.Pattern) bool { return m.Contains(p, subject) })
-		stops := !random && (!matches || e.needsBoth) && e.hasStopWord(secret)
+		stops := !drawn && (!matches || e.needsBoth) && e.hasStopWord(secret)
 		if (matches && stops) || (!e.needsBoth && (matches || stops)) {
 			return false
 		}
 	}
-	return !r.Waives(m, text[max(0, match.SecretStart-lookBack):match.SecretStart], secret)
+	return !r.Waives(m, text[max(0, match.SecretStart-lookBack):match.SecretStart], secret, text[match.SecretEnd:])
 }
 
-// fitsKind tells a token from a name that begins like one, and a service's key
-// from its other settings.
-func (r *Rule) fitsKind(m *pattern.Machine, name, secret []byte) bool {
+// fitsKind applies the test for the rule's kind.
+func (r *Rule) fitsKind(m *pattern.Machine, text []byte, match *pattern.Match) bool {
+	secret := text[match.SecretStart:match.SecretEnd]
 	switch r.Kind {
 	case byPrefix:
 		prefix := slices.IndexFunc(r.Keywords, func(k string) bool { return literal.HasPrefixFold(secret, k) })
 		return !isWords(secret[len(r.Keywords[prefix]):])
 	case byService:
-		return Randomness(secret) > 0 && !m.Contains(otherSetting(), name)
+		return Randomness(secret) > 0 && !m.Contains(otherSetting(), text[match.Start:match.SecretStart])
+	case byAssignment:
+		return isAssignedSecret(m, text, match)
+	case inURL:
+		return isURLPassword(m, text, match)
+	case asArgument:
+		return isArgumentSecret(m, text[match.Start:match.SecretStart], secret)
+	case asPassword:
+		return (isDrawn(m, secret, true, likelyRandom) || isChosen(m, secret, true)) && !isPlaceholder(m, secret)
+	case asRandom:
+		return !isWords(secret)
 	}
 	return true
 }
 
-var otherSetting = sync.OnceValue(func() *pattern.Pattern {
-	return mustCompile(`(?:(?i:[_. -]id|uuid|sha\d*|commit|hash|digest|checksum|rev|revision|ref|version|name|path|file|dir|ur[il]|image|tag|org|project|model)|I[dD])s?\W*$`)
-})
-
-// Waives reports whether a match is among the deliberate exceptions to
-// gitleaks' rules that docs/redaction.md lists.
-func (r *Rule) Waives(m *pattern.Machine, before, secret []byte) bool {
-	switch {
-	case bytes.Contains(secret, []byte("[REDACTED:")) && m.Contains(endsInMask(), secret):
-		return true
-	case r.Generic:
-		return m.Contains(harmlessValue(), secret) || m.Contains(harmlessName(), before[max(0, len(before)-48):])
-	case r.builtin && r.ID == curlUser:
-		return !isCurlUser(before, secret)
-	}
-	return false
-}
+// otherSetting matches the name of a service's setting that is not its key.
+var otherSetting = lazily(`(?:(?i:[_. -]id|uuid|sha\d*|commit|hash|digest|checksum|rev|revision|ref|version|name|path|file|dir|ur[il]|image|tag|org|project|model)|I[dD])s?\W*$`)
 
 func (e excuse) hasStopWord(secret []byte) bool {
 	return len(e.stopWords) > 0 && slices.ContainsFunc(e.stopSet().Find(secret, nil), func(hit literal.Hit) bool {

@@ -25,6 +25,8 @@ type Rule struct {
 	Keywords []string
 	// Generic is set for a rule that goes by a value's name, not its format.
 	Generic bool
+	// Vague is set if any other rule that finds the same secret says better what it is.
+	Vague bool
 	// Compiled is made on first use: most logs meet few rules.
 	Compiled func() *Compiled
 
@@ -44,6 +46,7 @@ type Compiled struct {
 }
 
 type file struct {
+	Extend     *struct{ Path, URL string }
 	Rules      []source
 	AllowList  *allowlist
 	Allowlists []allowlist
@@ -64,13 +67,23 @@ type source struct {
 type kind string
 
 const (
-	byPrefix  kind = "prefix"
-	byService kind = "service"
+	byPrefix     kind = "prefix"     // what follows it must not be words
+	byService    kind = "service"    // a service's name is in the value's
+	byName       kind = "name"       // the value may be code
+	byAssignment kind = "assignment" // the name and the value are judged together
+	inURL        kind = "url"
+	asArgument   kind = "argument" // all but a placeholder is a password
+	asPassword   kind = "password" // it must be random, or chosen as passwords are
+	asRandom     kind = "random"   // it must not be words
 )
 
 type allowlist struct {
 	Condition, RegexTarget                          string
 	Regexes, StopWords, Paths, Commits, TargetRules []string
+}
+
+func (a allowlist) needsAll() bool {
+	return strings.EqualFold(a.Condition, "and") || a.Condition == "&&"
 }
 
 //go:embed own.toml
@@ -84,6 +97,7 @@ var Builtin = sync.OnceValue(func() []*Rule {
 	}
 	theirs.Rules = append(theirs.Rules, ours.Rules...)
 	harden(&theirs)
+	theirs.Rules = slices.Concat(theirs.Rules, assignments(), commands())
 	for _, token := range prefixedTokens {
 		theirs.Rules = append(theirs.Rules, token.source())
 	}
@@ -110,7 +124,11 @@ func Parse(text []byte) ([]*Rule, error) {
 		}
 	}
 	rules := f.rules(false)
-	if len(rules) == 0 {
+	switch {
+	case len(rules) > 0:
+	case f.Extend != nil && f.Extend.Path+f.Extend.URL != "":
+		return nil, errors.New("its rules are all in the file that it extends, which is not followed; give that file instead")
+	case f.Extend == nil && f.AllowList == nil && len(f.Allowlists) == 0:
 		return nil, errors.New("it has no [[rules]] with a regex")
 	}
 	return rules, nil
@@ -125,6 +143,12 @@ func (s source) check(allowlists []allowlist) error {
 	}
 	expressions := []string{s.Path}
 	for _, a := range allowlists {
+		if !a.needsAll() && !slices.Contains([]string{"", "or", "||"}, strings.ToLower(a.Condition)) {
+			return fmt.Errorf(`%s: an allowlist's condition must be "AND", "&&", "OR" or "||"`, s.ID)
+		}
+		if !slices.Contains([]string{"", "secret", "match", "line"}, a.RegexTarget) {
+			return fmt.Errorf(`%s: an allowlist's regexTarget must be "secret", "match" or "line"`, s.ID)
+		}
 		expressions = append(expressions, a.Regexes...)
 	}
 	for _, expression := range expressions {
@@ -153,7 +177,8 @@ func (f file) rules(builtin bool) (rules []*Rule) {
 		if !builtin {
 			s.Kind = ""
 		}
-		r := &Rule{ID: s.ID, source: s, builtin: builtin, Generic: builtin && strings.HasPrefix(s.ID, "generic-")}
+		r := &Rule{ID: s.ID, source: s, builtin: builtin, Generic: builtin && s.ID == genericKey}
+		r.Vague = r.Generic || (builtin && s.ID == genericSecret)
 		if !slices.ContainsFunc(s.Keywords, func(k string) bool { return len(k) < literal.MinKey }) {
 			for _, keyword := range s.Keywords {
 				r.Keywords = append(r.Keywords, strings.ToLower(keyword))

@@ -1,9 +1,6 @@
 package rules
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // A service's key has no mark of its own, and is known by the service's name
 // in the name that it is assigned to.
@@ -21,8 +18,7 @@ const (
 
 func (s service) source() source {
 	keywords := strings.Fields(s.names)
-	names := strings.ReplaceAll(regexp.QuoteMeta(s.names), " ", "|")
-	return source{ID: s.id, Regex: `(?i:` + names + `)` + assigned + `((?:` + s.value + `)(?:[\w.:+/-]*[\w+/-])?={0,2})`, Keywords: keywords, Entropy: 2.5, Kind: byService}
+	return source{ID: s.id, Regex: `(?i:` + alternatives(s.names) + `)` + assigned + `((?:` + s.value + `)(?:[\w.:+/-]*[\w+/-])?={0,2})`, Keywords: keywords, Entropy: 2.5, Kind: byService}
 }
 
 var services = []service{

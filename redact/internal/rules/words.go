@@ -1,6 +1,10 @@
 package rules
 
-import "math"
+import (
+	"math"
+	"slices"
+	"strings"
+)
 
 // pairBits says how surprising it is, in bits, that within a word a row's
 // letter is followed by each of a to z. It was counted in the names and
@@ -38,50 +42,69 @@ var pairBits = [26]string{
 // were drawn at random, and that they are words and short numbers, as in a name.
 // It returns by how many bits the first is likelier, so words are negative.
 func Randomness(value []byte) float64 {
-	var lower, upper, digits, beyondHex int
+	return bitsAsWords(value, !slices.ContainsFunc(value, isLower)) - float64(count(value, isAlphanumeric))*math.Log2(float64(Alphabet(value)))
+}
+
+// Alphabet returns from how many letters and digits a value seems to be drawn.
+func Alphabet(value []byte) int {
+	var lower, upper, digits int
+	letters := 6
 	for _, b := range value {
 		switch {
 		case isDigit(b):
-			digits++
+			digits = 1
 		case isLower(b):
-			lower++
+			lower = 1
 		case isUpper(b):
-			upper++
+			upper = 1
 		}
 		if isLetter(b) && b|0x20 > 'f' {
-			beyondHex++
+			letters = 26
 		}
 	}
-	letters := 26
-	if beyondHex == 0 && digits > 0 {
-		letters = 6
+	if digits == 0 {
+		letters = 26
 	}
-	alphabet := letters*(min(lower, 1)+min(upper, 1)) + 10*min(digits, 1)
-	return bitsAsWords(value, lower == 0) - float64(lower+upper+digits)*math.Log2(float64(max(alphabet, 1)))
+	return max(letters*(lower+upper)+10*digits, 1)
 }
 
+// bitsAsWords is what it takes to spell a value as words and short numbers.
 func bitsAsWords(value []byte, allCapitals bool) (bits float64) {
 	const anyLetter, anyDigit = 4.4, 3.3
 	var last byte
+	length := 0 // of the word or number that last ends
 	for _, b := range value {
+		goesOn := false
 		switch {
 		case isDigit(b) && isLetter(last):
-			bits += 4 + anyDigit
+			bits += 4.5 + anyDigit
 		case isDigit(b):
-			bits += 0.7 + anyDigit
+			if bits += 0.7 + anyDigit; length >= 4 { // longer than a year
+				bits += 1.5
+			}
+			goesOn = true
 		case !isLetter(b):
+			if last != 0 && strings.IndexByte("!#$%&*@^~", b) >= 0 { // no name has these
+				bits += 4
+			}
 		case isDigit(last):
-			bits += 2.5 + anyLetter
+			bits += 3.5 + anyLetter
 		case !isLetter(last):
 			bits += anyLetter
 		case isUpper(b) && isLower(last):
-			bits += 3 + anyLetter
-		case isUpper(b) && !allCapitals:
-			bits += 1.5 + pairCost(last, b)
+			if bits += 3 + anyLetter; length <= 2 {
+				bits += 2.5
+			}
+		case isUpper(last) && !allCapitals && (isUpper(b) || length > 1): // an abbreviation, or its end
+			bits, goesOn = bits+2+pairCost(last, b), isUpper(b)
 		default:
-			bits += 0.3 + pairCost(last, b)
+			bits, goesOn = bits+0.3+pairCost(last, b), true
 		}
-		last = b
+		if last = b; !isAlphanumeric(b) {
+			length = 0
+		} else if length++; !goesOn {
+			length = 1
+		}
 	}
 	return bits
 }
