@@ -51,7 +51,7 @@ var services = []service{
 	{"disqus-key", "disqus", alnum + `{64}`},
 	{"ebay-secret", "ebay", `(?:PRD|SBX)-` + hexDash + `{24}`},
 	{"elevenlabs-key", "elevenlabs xi-api-key", `(?:sk_)?` + hex + `{32}`},
-	{"etsy-key", "etsy", alnum + `{24}:`},
+	{"etsy-key", "etsy x-api-key", alnum + `{24}:`},
 	{"exoscale-secret", "exoscale", urlSafe + `{40}|EXO` + alnum + `{24}`},
 	{"fal-key", "fal_key fal-key fal_api fal-api fal_ai fal-ai fal.ai falai", uuid + `:`},
 	{"figma-token", "figma", hexDash + `{40}`},
@@ -108,6 +108,6 @@ var services = []service{
 	{"weatherstack-key", "weatherstack", alnum + `{32}`},
 	{"wiz-secret", "wiz_ wiz- wiz. wizclient wizsecret wiztoken", alnum + `{64}`},
 	{"woocommerce-secret", "woocommerce woo_ woo-", `cs_` + hex + `{32}`},
-	{"zai-key", "zai_ zai- z_ai z.ai zhipu glm_ glm-", hex + `{32}\.`},
+	{"zai-key", "zai_ zai- z_ai z.ai zhipu glm_ glm- zlm_", hex + `{32}\.`},
 	{"zoho-token", "zoho", hex + `{42}|100\d\.` + hex + `{32}`},
 }

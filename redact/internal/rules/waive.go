@@ -81,7 +81,7 @@ func isAmidBase64(before, secret, after []byte) bool {
 		reach = 80
 		least = 20 // digits beside the match
 	)
-	if bytes.Contains(secret, []byte("AAAA")) { // three zero bytes, which no random token has
+	if bytes.Contains(secret[min(4, len(secret)):], []byte("AAAA")) { // three zero bytes, which no random token has
 		return true
 	}
 	if count(secret, isBase64) < len(secret) {
