@@ -18,9 +18,9 @@ var shortFlags = []struct {
 	{"mongo,twine upload,security unlock-keychain,security create-keychain,cqlsh,cypher-shell", `-p `},
 	{"redis-cli,valkey-cli,keydb-cli", `-a `},
 	{"ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami,ldappasswd,-generic-password", `-w ?`},
-	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip ", `-P ?`},
+	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip", `-P ?`},
 	{"smbclient,rpcclient", `-U ?[\w./\\-]+%`},
-	{"openssl ", `(?:-k |-pass(?:in|out|word)? pass:)`},
+	{"openssl", `(?:-k |-pass(?:in|out|word)? pass:)`},
 	{"nuget push", `-k `},
 	{"htpasswd", `-[a-zA-Z]*b[a-zA-Z]* (?:[\w./-]*[./][\w./-]* )?[\w.@-]+ `},
 }
@@ -38,8 +38,7 @@ func commands() []source {
 	// What follows sshpass' password is another command, with a -p of its own.
 	all := []source{rule([]string{"sshpass"}, `sshpass(?: -v| -P ?\S+)? -p ?`)}
 	for _, c := range shortFlags {
-		names := strings.ReplaceAll(strings.ReplaceAll(c.programs+",", " ,", ","), ",", "|")
-		all = append(all, rule(strings.Split(c.programs, ","), `(?:`+strings.TrimSuffix(names, "|")+`)`+arguments+c.flag))
+		all = append(all, rule(strings.Split(c.programs, ","), `(?:`+strings.ReplaceAll(c.programs, ",", "|")+`)`+arguments+c.flag))
 	}
 	return all
 }

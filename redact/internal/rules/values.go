@@ -24,7 +24,7 @@ const (
 // reference matches what stands for a secret: a variable, a template, a format
 // verb, a path or an address.
 var reference = lazily(`^(?:\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+\d?$|\$(?:env:|\d$|[({])|%(?:[\w.]+%$|\(\w+\)|[-+#.\d]*[a-z]\W*$)|` +
-	`\{[\w.:!\[\]'"()-]*\}\W*$|<[\w ./|:-]+>\W*$|\[[A-Za-z _-]+\]\W*$|@[A-Z_]+@$|(?:~|\.\.?|[A-Z]:)[/\\][\w./\\ -]*$|/[a-z]+/[\w./-]*$|[a-z][a-z0-9+]*://|arn:|ENC[\[(])|` +
+	`\{[\w.:!\[\]'"()-]*\}\W*$|<[\w ./|:-]+>\W*$|\[[A-Za-z _-]+\]\W*$|@[A-Z_]+@$|(?:~|\.\.?|[A-Z]:)[/\\][\w./\\ -]*$|/[a-z]+/[\w./-]*$|[a-z][a-z0-9+]*://|arn:|[+.,] ?[\w$].*[+.,]$|ENC[\[(])|` +
 	`^[\w .:/=-]*(?:\$\{[\w.]+[:}]|\{\{[ .$]|\{\{\w+\}\}|#\{\w+[}.\[]|<%=|\$\([a-z]+[ )])|\*\*\*|\.\.\.|[xX]{6}`)
 
 // aboutItself matches the words of a label or a sample, as in "your-password-1".

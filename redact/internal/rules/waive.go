@@ -54,7 +54,7 @@ func (a assignment) isCommit(m *pattern.Machine, value []byte) bool {
 func (a assignment) isCode(value, after []byte) bool {
 	isCalled := len(after) > 0 && (after[0] == '(' || after[0] == '[')
 	switch bits := Randomness(value); {
-	case count(value, isDigit) >= 9:
+	case count(value, isDigit) >= manyDigits:
 		return false
 	case a.quoted || a.tight && count(a.name, isLower) == 0:
 		return bits < -4 && (promiseOf(a.name) < aKey || string(a.operator) == ",")

@@ -113,7 +113,10 @@ func pairCost(a, b byte) float64 { return float64(pairBits[a|0x20-'a'][b|0x20-'a
 
 // isWords reports whether a value reads as a name does. A random one of twenty
 // characters hardly ever does.
-func isWords(value []byte) bool { return Randomness(value) < -4 }
+func isWords(value []byte) bool { return count(value, isDigit) < manyDigits && Randomness(value) < -4 }
+
+// manyDigits is more than a name has.
+const manyDigits = 9
 
 func isLower(b byte) bool { return b-'a' < 26 }
 func isUpper(b byte) bool { return b-'A' < 26 }
