@@ -151,7 +151,7 @@ func (w *Writer) process(atEnd bool) {
 // scanner returns one for this stream, to be put back into scanners.
 func (w *Writer) scanner() *scanner {
 	s := scanners.Get().(*scanner)
-	if s.matcher, s.path, s.factor = w.redactor.matcher(), w.path, 1; s.pathRules(w.path) {
+	if s.matcher, s.path, s.factor = w.redactor.matcher().forPath(w.path), w.path, 1; s.pathRules(w.path) {
 		s.factor = pathRuleFactor
 	}
 	return s

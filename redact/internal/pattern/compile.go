@@ -133,7 +133,11 @@ func (p *Pattern) compile(re *syntax.Regexp, next *node) *node {
 			re.Op = map[syntax.Op]syntax.Op{syntax.OpBeginText: syntax.OpBeginLine, syntax.OpEndText: syntax.OpEndLine}[re.Op]
 		}
 	}
-	return &node{op: opAssert, assert: re.Op, next: next, first: next.first}
+	n := &node{op: opAssert, assert: re.Op, next: next, first: next.first}
+	if re.Op == syntax.OpEndLine || re.Op == syntax.OpEndText { // so that a run before it is not tried at each length
+		n.first = byteSet{0: 1<<'\n' | 1<<'\r'}
+	}
+	return n
 }
 
 func (p *Pattern) repeat(re *syntax.Regexp, least, most int, next *node) *node {

@@ -78,7 +78,7 @@ func (r *Rule) hasShortPrefix(secret []byte) bool {
 // that encodes is scanned as well.
 func isAmidBase64(before, secret, after []byte) bool {
 	const (
-		reach = 80
+		reach = 160
 		least = 20 // digits beside the match
 	)
 	if bytes.Contains(secret[min(4, len(secret)):], []byte("AAAA")) { // three zero bytes, which no random token has
@@ -93,17 +93,23 @@ func isAmidBase64(before, secret, after []byte) bool {
 		bytes.Contains(around, []byte("AAAA"))
 }
 
-// base64Before returns the digits that end text, or else its last line if that is all digits.
+// base64Before returns the digits that end text, and if they begin a line, the
+// line above as far as that is wrapped base64.
 func base64Before(text []byte) []byte {
-	line := bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
-	start := len(line)
-	for start > 0 && isBase64(line[start-1]) {
-		start--
+	const wrapped = 60
+	lastRun := func(text []byte) []byte {
+		start := len(text)
+		for start > 0 && isBase64(text[start-1]) {
+			start--
+		}
+		return text[start:]
 	}
-	if len(line) < len(text) && len(line)-start < 60 {
-		return nil
+	run := lastRun(text)
+	rest, ok := bytes.CutSuffix(bytes.TrimRight(text[:len(text)-len(run)], " \t"), []byte("\n"))
+	if above := lastRun(bytes.TrimSuffix(rest, []byte("\r"))); ok && len(above) >= wrapped {
+		return slices.Concat(above, run)
 	}
-	return line[start:]
+	return run
 }
 
 func base64After(text []byte) []byte {
