@@ -20,7 +20,7 @@ const fileTime = 946684800
 type layout struct {
 	tree, objects fd
 	chmod         bool // whether the umask narrows modes
-	layOut        bool
+	layOut, keep  bool
 	wasEmpty      bool // the store had no object at the start
 }
 
@@ -29,7 +29,7 @@ func openLayout(dst *destination) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{tree: tree, layOut: dst.layOut, wasEmpty: isEmpty(dst.store.path(objectsDir))}
+	l := &layout{tree: tree, layOut: dst.layOut, keep: dst.keep, wasEmpty: isEmpty(dst.store.path(objectsDir))}
 	st, err := tree.stat()
 	if l.chmod = st.Mode&0o7777 != 0o755; err == nil && l.chmod {
 		err = unix.Fchmod(int(tree), 0o755)
@@ -62,6 +62,7 @@ func (l *layout) close() {
 // writer is one goroutine's share of a layout.
 type writer struct {
 	objects fd
+	keep    bool
 	tree    cursor
 	buf     []byte
 	workDir string           // if no tree is wanted, the writer's own directory
@@ -69,7 +70,7 @@ type writer struct {
 }
 
 func (l *layout) newWriter() *writer {
-	w := &writer{objects: l.objects, tree: cursor{root: l.tree, makes: true, chmod: l.chmod}, buf: make([]byte, chunkSize)}
+	w := &writer{objects: l.objects, keep: l.keep, tree: cursor{root: l.tree, makes: true, chmod: l.chmod}, buf: make([]byte, chunkSize)}
 	if !l.layOut {
 		w.workDir = rand.Text()
 	}
@@ -82,6 +83,9 @@ func (l *layout) newWriter() *writer {
 // worthLookingUp spares a new store a failed look-up for each file, a tenth of
 // the work. It is only a guess: publish copes with an object that is there.
 func (w *writer) worthLookingUp(e *Entry) bool {
+	if !w.keep {
+		return false
+	}
 	key := [8]byte(e.Sum[:])
 	if w.written == nil || w.written[key] {
 		return true
@@ -180,6 +184,9 @@ func (w *writer) putStream(e *Entry, copyTo func(io.Writer) error) error {
 // publish makes the new file at an object. If there is one already, the tree
 // takes that instead if it is sound, and replaces it if not.
 func (w *writer) publish(at place, e *Entry) error {
+	if !w.keep {
+		return nil
+	}
 	object := place{w.objects, e.objectName()}
 	if err := at.linkTo(object); !errors.Is(err, unix.EEXIST) {
 		return explainLink(err)

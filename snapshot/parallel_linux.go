@@ -18,8 +18,12 @@ const (
 type entrySeq = iter.Seq[*Entry]
 
 // inParallel shares m's entries among several calls of work.
-func inParallel(parent context.Context, m Manifest, work func(context.Context, entrySeq) error) error {
-	batches := splitByDirectory(m)
+func inParallel(ctx context.Context, m Manifest, work func(context.Context, entrySeq) error) error {
+	// More workers than cores, since they often wait for the file system.
+	return shareOut(ctx, splitByDirectory(m), min(2*runtime.GOMAXPROCS(0), maxWorkers), work)
+}
+
+func shareOut(parent context.Context, batches []Manifest, workers int, work func(context.Context, entrySeq) error) error {
 	group, ctx := errgroup.WithContext(parent)
 	var next atomic.Int64
 	entries := func(yield func(*Entry) bool) {
@@ -31,8 +35,7 @@ func inParallel(parent context.Context, m Manifest, work func(context.Context, e
 			}
 		}
 	}
-	// More workers than cores, since they often wait for the file system.
-	for range min(2*runtime.GOMAXPROCS(0), maxWorkers, len(batches)) {
+	for range min(workers, len(batches)) {
 		group.Go(func() error { return work(ctx, entries) })
 	}
 	if err := group.Wait(); err != nil {

@@ -86,12 +86,18 @@ func (s *Store) explain(err error) error {
 
 // Create takes a snapshot of src. The caller must close the tree.
 func (s *Store) Create(ctx context.Context, src Source, opts Options) (*Tree, error) {
-	return s.create(ctx, src, opts, true)
+	return s.create(ctx, src, opts, destination{layOut: true, keep: true})
+}
+
+// Copy is Create for a snapshot that is used once. The store keeps nothing of
+// it, so the tree is made and removed faster, and its files are its own.
+func (s *Store) Copy(ctx context.Context, src Source, opts Options) (*Tree, error) {
+	return s.create(ctx, src, opts, destination{layOut: true})
 }
 
 // Add takes a snapshot of src and only stores it, which is faster than Create.
 func (s *Store) Add(ctx context.Context, src Source, opts Options) (Digest, error) {
-	t, err := s.create(ctx, src, opts, false)
+	t, err := s.create(ctx, src, opts, destination{keep: true})
 	if err != nil {
 		return Digest{}, err
 	}
@@ -99,7 +105,7 @@ func (s *Store) Add(ctx context.Context, src Source, opts Options) (Digest, erro
 	return t.Digest, t.Close()
 }
 
-func (s *Store) create(ctx context.Context, src Source, opts Options, layOut bool) (*Tree, error) {
+func (s *Store) create(ctx context.Context, src Source, opts Options, dst destination) (*Tree, error) {
 	if err := s.checkLayout(); err != nil {
 		return nil, err
 	}
@@ -113,9 +119,11 @@ func (s *Store) create(ctx context.Context, src Source, opts Options, layOut boo
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	t.Manifest, err = capture(ctx, src, opts.withDefaults(), &destination{store: s, tree: t.Dir, layOut: layOut})
-	if err == nil {
+	dst.store, dst.tree = s, t.Dir
+	if t.Manifest, err = capture(ctx, src, opts.withDefaults(), &dst); err == nil && dst.keep {
 		err = s.putManifest(ctx, t)
+	} else if err == nil {
+		t.Digest = sha256.Sum256(t.Manifest.encode())
 	}
 	if err != nil {
 		return nil, errors.Join(s.explain(err), t.Close())

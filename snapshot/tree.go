@@ -91,4 +91,5 @@ type destination struct {
 	store  *Store
 	tree   string
 	layOut bool // if not, tree is only a place for objects in the making
+	keep   bool // whether the files become objects of the store
 }

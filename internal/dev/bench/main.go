@@ -26,6 +26,7 @@ var sections = []section{
 	{"redact", (*bench).redaction},
 	{"floods", (*bench).floods},
 	{"snapshot", (*bench).snapshots},
+	{"include", (*bench).include},
 	{"start", (*bench).start},
 	{"history", (*bench).history},
 	{"gate", (*bench).gate},
