@@ -20,6 +20,8 @@ type Exchange struct {
 	// Service and Subject name the exchange in its events.
 	Service, Subject string
 	Shape            ErrorShape
+	// IsFixed says that the request was for a fixed address; see [Broker.StandFor].
+	IsFixed bool
 
 	broker   *Broker
 	held     int64 // of the broker's memory
@@ -28,7 +30,7 @@ type Exchange struct {
 
 // IsDirect reports whether the broker is asked as a server, and not as a proxy.
 func (x *Exchange) IsDirect() bool {
-	return x.R.Method != http.MethodConnect && (!x.R.URL.IsAbs() || x.isToBroker())
+	return x.R.Method != http.MethodConnect && (!x.R.URL.IsAbs() || x.IsFixed || x.isToBroker())
 }
 
 // isToBroker spots a client that ignores NO_PROXY and asks the proxy for the broker.

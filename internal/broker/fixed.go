@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/fumehood/fumehood/internal/broker/authority"
 	"github.com/fumehood/fumehood/internal/hosts"
@@ -59,17 +60,19 @@ func (f fixed) secure(conn net.Conn, name string) net.Conn {
 	})
 }
 
-// redirect gives a request that came through TLS the path of its route, which
-// then judges it like any other.
+// redirect gives a request for a fixed address the path of its route, which
+// then judges it like any other. It comes through TLS or, as axios sends it,
+// as a request to the proxy for an https:// URL.
 func (f fixed) redirect(x *Exchange) error {
-	if x.R.TLS == nil {
+	if x.R.TLS == nil && x.R.URL.Scheme != "https" {
 		return nil
 	}
-	host, ok := f.host(x.R)
-	if !ok || x.R.Method == http.MethodConnect || x.R.URL.IsAbs() {
+	switch host, ok := f.host(x.R); {
+	case ok && x.R.Method != http.MethodConnect && strings.HasPrefix(x.Path, "/"):
+		x.Path, x.IsFixed = f.prefixes[host]+x.Path, true
+	case x.R.TLS != nil:
 		x.Subject = x.R.Method + " " + x.R.Host
 		return Refuse(http.StatusMisdirectedRequest, "a connection to a fixed address leads to no other host").Raising(RefusedHostAlert)
 	}
-	x.Path = f.prefixes[host] + x.Path
 	return nil
 }

@@ -3,6 +3,9 @@ package route
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -75,6 +78,25 @@ func TestAFixedAddressLeadsToItsOwnRouteAlone(t *testing.T) {
 		testkit.Contains(t, r.get("https://"+host+"/", ""), "is refused")
 	}
 	testkit.Contains(t, r.expect(200, "POST", "https://API.Anthropic.com:443/v1/messages", strings.Replace(d.plain, "true", "false", 1), d.headers...), "Hello there.")
+}
+
+func TestAFixedAddressWithoutATunnel(t *testing.T) {
+	r, _, _ := newGitHubRig(t)
+	proxy, _ := url.Parse(r.env("HTTPS_PROXY"))
+	for address, want := range map[string]string{
+		"https://api.github.com/repos/octo/demo/pulls/7/files?per_page=1": "<https://api.github.com/repositories/",
+		"https://api.github.com/user":                                     "only the repository under review",
+		"https://uploads.github.com/repos/octo/demo/pulls/7":              "HTTP/1.0 40",
+	} {
+		conn, err := net.Dial("tcp", proxy.Host)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fmt.Fprintf(conn, "GET %s HTTP/1.0\r\nAuthorization: token %s\r\n\r\n", address, r.env("GITHUB_TOKEN"))
+		reply, _ := io.ReadAll(conn)
+		conn.Close()
+		testkit.Contains(t, string(reply), want)
+	}
 }
 
 func TestOtherTLSIsLeftAlone(t *testing.T) {

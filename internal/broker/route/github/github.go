@@ -199,7 +199,7 @@ func (g *route) read(x *broker.Exchange, unsafePath string) error {
 	defer resp.Body.Close()
 	if link := resp.Header.Get("Link"); link != "" {
 		base := "http://" + x.R.Host
-		if x.R.TLS != nil {
+		if x.IsFixed {
 			base = "https://" + x.R.Host
 		} else if !isFromGH(x.R) {
 			base += "/github"
