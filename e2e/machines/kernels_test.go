@@ -43,7 +43,7 @@ func TestOnDebian12(t *testing.T) {
 	t.Run("noexec", func(t *testing.T) {
 		root.expect(t, 0, "mkdir /noexec; mount -t tmpfs -o noexec noexec /noexec")
 		out := user.expect(t, 0, "export TMPDIR=/noexec; fumehood demo; fumehood doctor")
-		testkit.Contains(t, out, "The key LEAKED.", "The key did not leak.", "no  temp ", "not mounted noexec")
+		testkit.Contains(t, out, "The key LEAKED.", "The key did not leak.", "ok  temp ", "since /noexec is mounted noexec")
 	})
 }
 

@@ -8,17 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/demo"
 	"github.com/fumehood/fumehood/internal/doctor"
 	"github.com/fumehood/fumehood/internal/policy"
+	"github.com/fumehood/fumehood/internal/trust"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", Short: "Say what this machine offers, and what to do about the rest", Args: cobra.NoArgs, PreRunE: needsLinux,
-		Long: "Build a sandbox in each tier and say how it went. The exit status is 0 if a run\ncould start, and 1 if it would stop.",
+		Long: "Build a sandbox in each tier and say how it went. Compare the versions of the\ncommon tools on PATH inside and outside. The exit status is 0 if a run could\nstart, and 1 if it would stop.",
 	}
-	settings := addSettings(cmd, "isolation", "unsafe-without-landlock")
+	settings := addSettings(cmd, "isolation", "unsafe-without-landlock", "read")
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
@@ -30,7 +32,11 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}
 		maps.Copy(given, flags)
-		report, out := doctor.Examine(cmd.Context(), given), a.stdout()
+		boundary, err := checkout.FindBoundary(cmd.Context(), ".", true)
+		if err != nil { // as without git, which the report is to tell
+			boundary = trust.Around(".", os.Getenv("GITHUB_WORKSPACE"))
+		}
+		report, out := doctor.Examine(cmd.Context(), given, boundary), a.stdout()
 		if *asJSON {
 			encoder := json.NewEncoder(out)
 			encoder.SetIndent("", "  ")

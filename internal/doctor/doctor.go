@@ -9,8 +9,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 
 	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/execdir"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/runner"
@@ -22,7 +24,9 @@ type Report struct {
 	// Isolation is the tier that a run would get, or empty if it would stop.
 	Isolation runner.Isolation `json:"isolation"`
 	Ready     bool             `json:"ready"`
-	Checks    []Check          `json:"checks"`
+	// Faults names the checks that do not stop a run, but make builds in it fail.
+	Faults []string `json:"faults,omitempty"`
+	Checks []Check  `json:"checks"`
 }
 
 // Check is one thing that was tried.
@@ -44,7 +48,7 @@ func load(given policy.Layer) (*policy.Policy, string, error) {
 }
 
 // Examine tries the tiers, as a run with these settings would.
-func Examine(ctx context.Context, given policy.Layer) Report {
+func Examine(ctx context.Context, given policy.Layer, boundary *trust.Boundary) Report {
 	r := Report{Version: 1}
 	p, ceiling, err := load(given)
 	r.Ready = r.add("ceiling", cmp.Or(ceiling, "none"), err, "")
@@ -52,7 +56,21 @@ func Examine(ctx context.Context, given policy.Layer) Report {
 		p = &policy.Policy{Isolation: string(runner.Auto)}
 	}
 	r.addSandboxes(newExaminer(ctx, p))
-	r.add("temp", os.TempDir(), checkTemp(), "set TMPDIR to a directory that is writable, and not mounted noexec")
+	temp := execdir.Choose(cmp.Or(os.Getenv("RUNNER_TEMP"), os.TempDir()), func(dir string) bool { return boundary.Locate(dir).Untrusted() })
+	detail := temp
+	if temp != os.TempDir() && execdir.Noexec(os.TempDir()) {
+		detail += ", since " + os.TempDir() + " is mounted noexec"
+	}
+	before := len(r.Checks)
+	r.add("temp", detail, checkTemp(temp), "set TMPDIR to a directory that is writable, and not mounted noexec")
+	if r.Isolation != "" {
+		r.addTools(ctx, p, boundary, temp)
+	}
+	for _, c := range r.Checks[before:] {
+		if !c.OK {
+			r.Faults = append(r.Faults, c.Name)
+		}
+	}
 	git, err := exec.LookPath("git")
 	r.add("git", git, err, "install git; only a plain directory can be reviewed without it")
 	for _, name := range agents.Names() {
@@ -90,8 +108,8 @@ func (r *Report) addSandboxes(e *examiner) {
 }
 
 // checkTemp tries the directory in which a run keeps its snapshot.
-func checkTemp() error {
-	file, err := os.CreateTemp("", "fumehood-doctor-")
+func checkTemp(dir string) error {
+	file, err := os.CreateTemp(dir, "fumehood-doctor-")
 	if err != nil {
 		return err
 	}
@@ -100,7 +118,7 @@ func checkTemp() error {
 		return err
 	}
 	if _, err := exec.LookPath(file.Name()); err != nil {
-		return fmt.Errorf("no program in %s can start, so neither can a workspace's own scripts", os.TempDir())
+		return fmt.Errorf("no program in %s can start, so neither can a workspace's own scripts", dir)
 	}
 	return nil
 }
@@ -125,7 +143,9 @@ func (r Report) Print(w io.Writer) {
 			fmt.Fprintf(w, "%15s %s\n", "", c.Remedy)
 		}
 	}
-	if r.Ready {
+	if r.Ready && len(r.Faults) > 0 {
+		fmt.Fprintf(w, "\nPartly ready: a run gets the %s tier, but builds may fail in it. See %s above.\n", r.Isolation, strings.Join(r.Faults, ", "))
+	} else if r.Ready {
 		fmt.Fprintf(w, "\nReady: a run gets the %s tier.\n", r.Isolation)
 	} else {
 		fmt.Fprintln(w, "\nNot ready: a run would stop. One of the remedies above is needed.")

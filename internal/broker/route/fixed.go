@@ -2,6 +2,7 @@ package route
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/hosts"
@@ -30,3 +31,6 @@ func fixedAddresses(c Config) map[hosts.Host]string {
 	maps.DeleteFunc(prefixes, func(host hosts.Host, _ string) bool { return c.Tunnel.Unsafe.Covers(host) })
 	return prefixes
 }
+
+// FixedHosts returns the hosts for which a broker with these routes answers itself.
+func FixedHosts(c Config) hosts.List { return slices.Collect(maps.Keys(fixedAddresses(c))) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/execdir"
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
@@ -50,7 +51,7 @@ func openSource(ctx context.Context, rec *record.Record, f *Forge, where *policy
 	}
 	s := &Source{Boundary: b, Forge: f, rec: rec, where: where, checkouts: map[*forge.Pull]*checkout.Checkout{}}
 	s.WorkDir = sync.OnceValues(func() (string, error) {
-		work, err := newWorkDir(record.TempRoot())
+		work, err := newWorkDir(execdir.Choose(record.TempRoot(), func(dir string) bool { return b.Locate(dir).Untrusted() }))
 		if err != nil {
 			return "", err
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/fumehood/fumehood/internal/broker/route/github"
 	"github.com/fumehood/fumehood/internal/broker/route/keyed"
 	"github.com/fumehood/fumehood/internal/broker/route/model"
-	"github.com/fumehood/fumehood/internal/hosts"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/review"
 	"github.com/fumehood/fumehood/internal/review/coverage"
@@ -41,11 +40,8 @@ func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Serv
 	for _, c := range p.Credentials {
 		config.Credentials = append(config.Credentials, keyed.Credential{Name: c.Name, URL: c.Value})
 	}
-	if config.Tunnel.Allow, err = hosts.ParseList(p.AllowHosts...); err != nil {
-		return nil, p.Blame("allow-host", err)
-	}
-	if config.Tunnel.Unsafe, err = hosts.ParseList(p.UnsafeHosts...); err != nil {
-		return nil, p.Blame("unsafe-allow-host", err)
+	if config.Tunnel, err = s.agentsReach(); err != nil {
+		return nil, err
 	}
 	if config.GitHub, err = s.agentsGitHub(ctx); err != nil {
 		return nil, err
@@ -63,6 +59,7 @@ func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Serv
 		listener = broker.OnlyUser(listener, os.Geteuid())
 	}
 	b.Serve(listener)
+	box.serveDirect(box.Sandbox, b)
 	return b, nil
 }
 

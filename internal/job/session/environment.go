@@ -36,8 +36,11 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 		}
 	}
 	pass(harmless...)
-	if s.task.Agent == nil { // a command may mean the snapshot's own programs; an agent must not be replaced by them
-		pass("PATH")
+	set := func(variables []string) {
+		for _, variable := range variables {
+			name, value, _ := strings.Cut(variable, "=")
+			env[name] = value
+		}
 	}
 	if s.plan.Mode == plan.Step {
 		pass(harmlessInSteps...)
@@ -45,6 +48,7 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 	for _, glob := range s.plan.Policy.EnvGlobs {
 		pass(s.globbed(glob)...)
 	}
+	set(s.toolEnv(paths))
 	for _, v := range s.plan.Policy.Env {
 		if err := s.plan.Secrets.RefuseName(v.Name); err != nil && !v.HasValue {
 			return nil, err
@@ -59,10 +63,7 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 	if env["FUMEHOOD_CONTEXT"] = paths.Context; paths.Outbox != "" {
 		env["FUMEHOOD_OUTBOX"] = paths.Outbox
 	}
-	for _, variable := range slices.Concat(parts...) {
-		name, value, _ := strings.Cut(variable, "=")
-		env[name] = value
-	}
+	set(slices.Concat(parts...))
 	var list []string
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		list = append(list, name+"="+env[name])

@@ -1,10 +1,16 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/runner"
 )
+
+// honestCalls are refused like the rest, but profilers, runtimes and graphics
+// libraries try them as a matter of course, and go on without.
+var honestCalls = []string{"perf_event_open", "userfaultfd", "kcmp", "process_madvise", "prlimit64", "fanotify_init", "quotactl", "quotactl_fd", "syslog"}
 
 func (s *session) brokerEvent(b broker.Event) error {
 	e := audit.Event{Kind: audit.Request, Alert: audit.AlertKind(b.Alert), Subject: b.Subject, Source: b.Service, Decision: string(b.Kind), Reason: b.Reason}
@@ -37,6 +43,9 @@ func (s *session) sandboxEvents(source string) func(runner.Event) error {
 			}
 		case runner.RefusedSyscall:
 			e = audit.Event{Kind: audit.Syscall, Alert: audit.RefusedSyscall, Program: event.ID, Subject: event.Name}
+			if slices.Contains(honestCalls, event.Name) {
+				e.Alert = ""
+			}
 		case runner.NetworkAttempt:
 			e = audit.Event{Kind: audit.Network, Alert: audit.DirectNetwork, Program: event.ID, Subject: event.Address}
 		case runner.Violation:

@@ -7,29 +7,11 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
-	"github.com/fumehood/fumehood/internal/textfile"
 	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/runner"
 )
-
-// searchPath returns the directories of PATH that a sandbox may be shown.
-func (s *session) searchPath() string {
-	var shown, withheld []string
-	for _, dir := range filepath.SplitList(s.plan.Boundary.SearchPath(os.Getenv("PATH"))) {
-		if s.plan.Policy.MayShow(dir) == nil {
-			shown = append(shown, dir)
-		} else if _, err := os.Stat(dir); err == nil {
-			withheld = append(withheld, dir)
-		}
-	}
-	if len(withheld) > 0 {
-		s.rec.Say(actions.Info, "not shown, since this machine's ceiling does not grant them under read: %s", textfile.Words(withheld))
-	}
-	return strings.Join(shown, string(filepath.ListSeparator))
-}
 
 // programs lists what is to be shown with its installation, wherever that is.
 func (s *session) programs() []string {

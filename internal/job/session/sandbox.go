@@ -26,6 +26,7 @@ const (
 type sandbox struct {
 	*runner.Sandbox
 	ground
+	serveDirect directServer
 }
 
 // ground is what every sandbox that follows the set-up starts from.
@@ -64,13 +65,16 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	g.model = runner.Config{
 		Isolation: runner.Isolation(p.Isolation), Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
 		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock,
-		Path:                  s.searchPath(), Programs: s.programs(), ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
+		ToolCache:             s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
 		Hide:   slices.Concat(actions.PrivatePaths(), s.plan.Boundary.Roots(), []string{s.subject.WorkDir, s.subject.StoreDir, s.rec.Dir()}),
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
 		Ask: func(ctx context.Context, e runner.Exec) bool {
 			return s.approve(ctx, question{Kind: "exec", File: e.File, Script: e.Script, Args: e.Args, Dir: e.Dir, Rule: e.Reason})
 		},
+	}
+	if err := s.showTools(ctx, &g.model, at); err != nil {
+		return g, err
 	}
 	if g.fresh.Base, g.setupFailure, err = s.setUp(ctx, g.fresh, g.model); g.fresh.Base != nil && s.hasOverlay() {
 		g.model.Scratch = nil // all is writable, and a scratch directory would hide what the set-up put there
@@ -96,6 +100,11 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	if p.Tools != "" { // or a file could change between a tool's check and its use, and a tool could configure the agent
 		agent.ReadOnly, agent.EmptyHome = true, true
 	}
+	reach, err := s.agentsReach()
+	if err != nil {
+		return box, err
+	}
+	box.serveDirect = s.reachDirectly(&agent, s.withFixedHosts(reach), "")
 	if box.Sandbox, err = runner.New(ctx, agent); err != nil {
 		return box, doctor.Explain(ctx, p, err)
 	}

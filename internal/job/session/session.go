@@ -23,13 +23,15 @@ import (
 	"github.com/fumehood/fumehood/runner"
 )
 
-// session is what the parts of this step are all made from. None changes it.
+// session is what the parts of this step are all made from.
 type session struct {
 	rec     *record.Record
 	plan    *plan.Plan
 	task    plan.Task
 	subject *subject.Subject
 	asking  chan struct{} // holds the one approval that is being asked for
+	// toolEnv gives the variables of the host's tools. It is set before the first sandbox is built.
+	toolEnv func(runner.Paths) []string
 }
 
 // Left is what a session leaves. Nothing in Outbox has been checked.
@@ -55,7 +57,7 @@ type Left struct {
 
 // Run runs the task on the subject.
 func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (*Left, error) {
-	s := &session{rec, p, task, subject, make(chan struct{}, 1)}
+	s := &session{rec: rec, plan: p, task: task, subject: subject, asking: make(chan struct{}, 1)}
 	box, err := s.buildSandbox(ctx)
 	if err != nil {
 		return nil, err

@@ -70,15 +70,21 @@ func (s *session) setUp(ctx context.Context, view runner.WorkspaceConfig, model 
 
 // runSetup returns when every process of the set-up is dead, and its hosts are closed.
 func (s *session) runSetup(ctx context.Context, config runner.Config) (ended runner.Result, err error) {
+	reach, err := s.setupsReach()
+	if err != nil {
+		return ended, err
+	}
+	serveDirect := s.reachDirectly(&config, reach, setupSource)
 	box, err := runner.New(ctx, config)
 	if err != nil {
 		return ended, doctor.Explain(ctx, s.plan.Policy, err)
 	}
 	defer func() { err = errors.Join(err, box.Close()) }()
-	b, err := s.openSetupBroker(box)
+	b, err := s.openSetupBroker(box, reach)
 	if err != nil {
 		return ended, err
 	}
+	serveDirect(box, b)
 	var end tail
 	show := func(text redact.Text) error { end.add(text.String()); return s.rec.Log.Err(text) } // stdout is the command's
 	stdout, stderr := s.rec.Stream(setupSource, show), s.rec.Stream(setupSource, show)
@@ -105,15 +111,19 @@ func (s *session) runSetup(ctx context.Context, config runner.Config) (ended run
 	return ended, errors.Join(os.WriteFile(file, []byte(end.text), 0o644), os.Chmod(file, 0o644))
 }
 
-func (s *session) openSetupBroker(box *runner.Sandbox) (_ *broker.Broker, err error) {
+func (s *session) setupsReach() (reach tunnel.Config, err error) {
 	p := s.plan.Policy
 	named := slices.DeleteFunc(slices.Clone(p.SetupHosts), func(host string) bool { return host == policy.EveryPublicHost })
-	reach := tunnel.Config{Public: len(named) < len(p.SetupHosts), Setting: "setup-host"}
+	reach = tunnel.Config{NoPassword: true, Public: len(named) < len(p.SetupHosts), Setting: "setup-host"}
 	if reach.Allow, err = hosts.ParseList(named...); err != nil {
-		return nil, p.Blame("setup-host", err)
+		return reach, p.Blame("setup-host", err)
 	}
+	return reach, nil
+}
+
+func (s *session) openSetupBroker(box *runner.Sandbox, reach tunnel.Config) (*broker.Broker, error) {
 	var registries []keyed.Credential
-	for _, c := range p.SetupCredentials {
+	for _, c := range s.plan.Policy.SetupCredentials {
 		registries = append(registries, keyed.Credential{Name: c.Name, URL: c.Value})
 	}
 	b := broker.New(broker.Config{Redactor: s.rec.Redactor, Transport: s.plan.Forge.Transport, Stop: s.rec.Abort, OnEvent: func(e broker.Event) error {

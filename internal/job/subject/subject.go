@@ -147,7 +147,7 @@ func (s *Subject) freeze(ctx context.Context, rec *record.Record, p *plan.Plan, 
 	rec.AtExit(tree.Close)
 	rec.Report.Digest, rec.Report.Files = rec.Text(tree.Digest.String()), len(tree.Manifest)
 	rec.Add(audit.Event{Kind: audit.Snapshot, Subject: tree.Digest.String()})
-	for _, link := range tree.Manifest.EscapingLinks() {
+	for _, link := range escapingLinks(tree.Manifest, s.Checkout.Root()) {
 		rec.Add(audit.Event{Kind: audit.Snapshot, Alert: audit.EscapingLink, Subject: link.Path, Reason: "points to " + link.Target})
 	}
 	return tree, nil

@@ -23,6 +23,9 @@ type Config struct {
 	Allow, Unsafe hosts.List
 	// Public allows every public host as well, on any port.
 	Public bool
+	// NoPassword is for a broker on a loopback of the sandbox's own. All that can
+	// reach it could read the password, and Java and browsers cannot send one.
+	NoPassword bool
 	// Setting is what refusals call Allow. The default is allow-host.
 	Setting string
 	// Resolve and Dial are the system's unless set.
@@ -84,7 +87,7 @@ func (p *proxy) Answer(x *broker.Exchange) error {
 // admit decides whether the request may reach the host that u names.
 func (p *proxy) admit(x *broker.Exchange, u *url.URL) (destination, error) {
 	credentials := http.Request{Header: http.Header{"Authorization": x.R.Header["Proxy-Authorization"]}}
-	if _, password, _ := credentials.BasicAuth(); !broker.SameSecret(password, p.password) {
+	if _, password, _ := credentials.BasicAuth(); !p.NoPassword && !broker.SameSecret(password, p.password) {
 		x.W.Header().Set("Proxy-Authenticate", `Basic realm="fumehood"`)
 		return destination{}, broker.Refuse(http.StatusProxyAuthRequired, "the proxy needs the user and password in $HTTPS_PROXY")
 	}

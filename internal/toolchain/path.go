@@ -1,0 +1,141 @@
+package toolchain
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fumehood/fumehood/internal/textfile"
+)
+
+// A pathEntry is a directory of PATH.
+type pathEntry struct {
+	dir   string // as PATH spells it
+	shown bool   // it is the host's, and the sandbox may see it
+	name  string // in the checkout, if it lies there
+	// lost are its programs that the sandbox lacks, and that a later directory
+	// has another version of. Each gets a stand-in, which fails and says why.
+	lost []string
+	why  string
+}
+
+func (s *Set) readPath() {
+	dirs := filepath.SplitList(s.getenv("PATH"))
+	withheld := map[string][]string{}
+	for i, dir := range dirs {
+		e := pathEntry{dir: dir}
+		switch at := s.host.Boundary.Locate(dir); {
+		case !filepath.IsAbs(dir):
+		case at.Untrusted():
+			if name, ok := s.nameInCheckout(at.String()); ok && at.Check() == nil {
+				e.name = name
+				s.readCheckoutEntry(&e, at.String(), dirs[i+1:])
+			}
+		default:
+			why := s.withheld(dir)
+			if e.shown = why == ""; !e.shown && exists(dir) {
+				withheld[why] = append(withheld[why], dir)
+				e.why = fmt.Sprintf("the programs in %s are not shown, since %s", dir, why)
+				e.lost = shadowing(dir, dirs[i+1:], func(name string) bool { return isCommon(name) && (name != "node" || !s.host.ForAgent) })
+			}
+		}
+		s.path = append(s.path, e)
+	}
+	for why, dirs := range withheld {
+		s.notef("not shown, since %s: %s", why, textfile.Words(dirs))
+	}
+	slices.Sort(s.Notes)
+	s.Notes = slices.Compact(s.Notes)
+}
+
+func (s *Set) readCheckoutEntry(e *pathEntry, dir string, later []string) {
+	if s.host.ForAgent {
+		if exists(dir) {
+			s.notef("the agent's PATH leaves out the checkout's %s, or a pull request could replace its programs; it must call those by their paths", e.name)
+		}
+		return
+	}
+	absent := func(name string) bool { return !s.host.InTree(path.Join(e.name, name)) }
+	e.lost, e.why = shadowing(dir, later, absent), fmt.Sprintf("%s is on PATH but not in the snapshot; add it with \"include: %s\"", e.name, toInclude(e.name))
+	if len(e.lost) > 0 {
+		s.notef("%s", e.why)
+		// What the system has and no build chooses a version of, such as bash, still has to run.
+		e.lost = slices.DeleteFunc(e.lost, func(name string) bool {
+			return !isCommon(name) && (isProgram("/usr/bin/"+name) || isProgram("/bin/"+name))
+		})
+		return
+	}
+	// A virtual environment's Python is a link out of the checkout. The pull
+	// request may have made it, so it cannot choose what is shown.
+	e.lost = shadowing(dir, later, func(name string) bool {
+		target, _ := os.Readlink(filepath.Join(dir, name))
+		return isCommon(name) && target != ""
+	})
+	e.why = fmt.Sprintf("its link in %s leads to an installation that is not shown; put that on PATH, or name it in read", e.name)
+}
+
+// toInclude returns the directory that the programs in dir need.
+func toInclude(dir string) string {
+	if base := path.Base(dir); (base == "bin" || base == ".bin") && base != dir {
+		return path.Dir(dir)
+	}
+	return dir
+}
+
+// shadowing lists the wanted programs in dir that a later directory has too.
+func shadowing(dir string, later []string, wanted func(name string) bool) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if wanted(name) && (entry.Type() == os.ModeSymlink || isProgram(filepath.Join(dir, name))) &&
+			slices.ContainsFunc(later, func(other string) bool { return other != dir && isProgram(filepath.Join(other, name)) }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// shown lists the host's directories on PATH that the sandbox sees.
+func (s *Set) shown() (dirs []string) {
+	for _, e := range s.path {
+		if dir := filepath.Clean(e.dir); e.shown && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+func (s *Set) lookPath(name string) string {
+	for _, e := range s.path {
+		if program := filepath.Join(e.dir, name); e.shown && isProgram(program) {
+			return program
+		}
+	}
+	return ""
+}
+
+// Common lists the usual tools of builds, each with the argument that makes it
+// print its version.
+func Common() [][2]string {
+	return [][2]string{
+		{"go", "version"}, {"node", "--version"}, {"npm", "--version"}, {"pnpm", "--version"}, {"yarn", "--version"}, {"bun", "--version"}, {"deno", "--version"},
+		{"python", "--version"}, {"python3", "--version"}, {"pip", "--version"}, {"uv", "--version"}, {"poetry", "--version"}, {"conda", "--version"},
+		{"rustc", "--version"}, {"cargo", "--version"}, {"java", "-version"}, {"javac", "-version"}, {"mvn", "--version"}, {"gradle", "--version"},
+		{"ruby", "--version"}, {"bundle", "--version"}, {"php", "--version"}, {"dotnet", "--version"},
+		{"gcc", "--version"}, {"clang", "--version"}, {"cmake", "--version"}, {"make", "--version"},
+	}
+}
+
+// isCommon also takes in a name with a version, such as python3.12.
+func isCommon(name string) bool {
+	bare := strings.TrimRight(name, "0123456789.-")
+	return slices.ContainsFunc(Common(), func(tool [2]string) bool { return tool[0] == bare }) || bare == "pytest"
+}
