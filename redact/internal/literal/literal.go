@@ -1,28 +1,23 @@
 // Package literal finds many short keys in a text at once.
 //
-// It is a shift-or filter over pairs of bytes. The keys are dealt into buckets,
-// and one table says, for each pair, in which buckets it can be a key's first,
-// second or third pair. That costs one load for each byte of text, whatever the
-// number of keys, and the table is built in a fraction of a millisecond.
+// A filter, in vector instructions where there are any, marks the few places
+// at which a key may start. Each is then looked up by its first three bytes.
+// The cost for each byte of text hardly depends on the number of keys, and a set
+// is built in a fraction of a millisecond.
 package literal
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
-	"slices"
 )
 
 // MinKey is the length of the shortest key.
 const MinKey = 2
 
 const (
-	pairMask = 0x1f5f // folds case, and keeps the table within the first-level cache
-	buckets  = 21     // three lanes of these fill a word
-	lanes    = 3
-	filtered = 2 * lanes              // bytes of a key that the filter sees
-	noBucket = 1<<64 - 1<<(2*buckets) // the least state whose last lane rules all out
-	foldCase = 0x2020202020202020
+	foldCase  = 0x2020202020202020
+	slotBits  = 13
+	slotCount = 1 << slotBits
 )
 
 // Hit says that the key with an index may start at Pos.
@@ -30,148 +25,95 @@ type Hit struct{ Pos, Key int32 }
 
 // Set is an immutable set of keys.
 type Set struct {
-	excluded [pairMask + 1]uint64 // a set bit rules a bucket out
-	first    [pairMask + 2]int32  // where the entries that start with a pair begin
-	entries  []entry
+	filter  *filter
+	first   [slotCount + 1]int32 // where each slot's entries begin
+	entries []entry
 }
 
 type entry struct {
 	head, mask uint64 // the key's first eight bytes, folded
 	key        int32
-	size       uint8
 }
 
-func (e entry) pair(lane int) uint64 { return e.head >> (16 * lane) & pairMask }
+// slotOf hashes the classes of the first three bytes of head.
+func slotOf(head uint64) uint32 { return uint32(head) & 0x5f5f5f * 0x9e3779b1 >> (32 - slotBits) }
+
+// eachSlot visits the slots in which a text that starts with e's key is looked up.
+func (e entry) eachSlot(visit func(slot uint32)) {
+	if e.mask>>16 != 0 {
+		visit(slotOf(e.head))
+		return
+	}
+	var seen [slotCount / 64]uint64
+	for class := range uint64(classes) {
+		if slot := slotOf(e.head | (class&0x1f|class&0x20<<1)<<16); seen[slot/64]&(1<<(slot%64)) == 0 {
+			seen[slot/64] |= 1 << (slot % 64)
+			visit(slot)
+		}
+	}
+}
 
 // NewSet returns the set of keys, which have at least MinKey bytes.
 func NewSet(keys []string) *Set {
-	s := &Set{entries: make([]entry, len(keys))}
+	s, all := &Set{filter: newFilter(keys)}, make([]entry, len(keys))
 	for i, key := range keys {
 		var head [8]byte
-		size := copy(head[:], key)
-		mask := ^uint64(0) >> (64 - 8*size)
-		s.entries[i] = entry{(binary.LittleEndian.Uint64(head[:]) | foldCase) & mask, mask, int32(i), uint8(min(size, filtered))}
+		mask := ^uint64(0) >> (64 - 8*copy(head[:], key))
+		all[i] = entry{(binary.LittleEndian.Uint64(head[:]) | foldCase) & mask, mask, int32(i)}
+		all[i].eachSlot(func(slot uint32) { s.first[slot]++ })
 	}
-	slices.SortFunc(s.entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.pair(0), b.pair(0)), cmp.Compare(a.key, b.key))
-	})
-	for _, e := range s.entries {
-		s.first[e.pair(0)+1]++
+	for slot := range slotCount {
+		s.first[slot+1] += s.first[slot]
 	}
-	for pair := range pairMask + 1 {
-		s.first[pair+1] += s.first[pair]
+	// Each slot is filled from its end, which leaves first at its start.
+	s.entries = make([]entry, s.first[slotCount])
+	for i := len(all) - 1; i >= 0; i-- {
+		all[i].eachSlot(func(slot uint32) {
+			s.first[slot]--
+			s.entries[s.first[slot]] = all[i]
+		})
 	}
-	s.fillFilter()
 	return s
-}
-
-// fillFilter gives keys of each length buckets of their own, since a short key
-// lets every pair pass in the lanes that it does not reach.
-func (s *Set) fillFilter() {
-	firstBucket := [filtered + 2]int{2: 0, 3: 2, 4: 5, 5: 10, 6: 13, 7: buckets}
-	var total, dealt [filtered + 1]int
-	for _, e := range s.entries {
-		total[e.size]++
-	}
-	var open uint64
-	for _, e := range s.entries {
-		size := int(e.size)
-		bucket := firstBucket[size] + dealt[size]*(firstBucket[size+1]-firstBucket[size])/total[size]
-		dealt[size]++
-		for lane := range lanes {
-			bit := uint64(1) << (lane*buckets + bucket)
-			switch left := size - 2*lane; {
-			case left >= 2:
-				s.excluded[e.pair(lane)] |= bit
-			case left == 1:
-				for second := uint64(0); second <= pairMask; second += 1 << 8 {
-					s.excluded[e.pair(lane)|second] |= bit
-				}
-			default:
-				open |= bit
-			}
-		}
-	}
-	for pair, allowed := range &s.excluded {
-		s.excluded[pair] = ^(allowed | open)
-	}
 }
 
 // Find appends, in order, every place in text where a key starts, ignoring the
 // case of ASCII letters. It compares at most eight bytes, and those loosely, so
 // the caller must confirm each hit.
 func (s *Set) Find(text []byte, hits []Hit) []Hit {
-	// A stretch is filtered without a branch, and its few candidates confirmed afterwards.
-	const stretch = 512
-	var candidates [stretch / 8]byte
-	for base := 0; base < len(text); base += stretch {
-		part := text[base:min(base+stretch+overread, len(text))]
-		words := (min(len(part), stretch) + 7) / 8
-		whole := max(len(part)-overread, 0) / 8
-		s.filter(part, candidates[:whole])
-		if whole < words {
-			var padded [3 * overread]byte
-			copy(padded[:], part[8*whole:])
-			s.filter(padded[:], candidates[whole:words])
-		}
-		clear(candidates[words:min(words+8, len(candidates))])
-		for word := 0; word < words; word += 8 {
-			for set := binary.LittleEndian.Uint64(candidates[word:]); set != 0; set &= set - 1 {
-				hits = s.confirm(text, base+8*word+bits.TrailingZeros64(set), hits)
-			}
-		}
+	const stretch, word = 2048, 2 * block
+	var marks [stretch / block]uint32
+	base := 0
+	for len(text)-base >= word+overread {
+		size := min((len(text)-base-overread)&^(word-1), stretch)
+		s.filter.mark(text[base:], marks[:size/block])
+		hits, base = s.confirm(text[base:], base, marks[:size/block], hits), base+size
+	}
+	if base == len(text) {
+		return hits
+	}
+	var padded [2*word + overread]byte
+	size := copy(padded[:], text[base:])
+	count := (size + word - 1) / word * 2
+	s.filter.mark(padded[:], marks[:count])
+	hits = s.confirm(padded[:], base, marks[:count], hits)
+	for len(hits) > 0 && int(hits[len(hits)-1].Pos) >= len(text) {
+		hits = hits[:len(hits)-1] // a key of spaces can match the padding
 	}
 	return hits
 }
 
-// overread is how many bytes filter needs after those that it judges.
-const overread = 8
-
-// filter sets a bit in out for each position at which a key may start.
-func (s *Set) filter(text []byte, out []byte) {
-	if len(out) == 0 {
-		return
-	}
-	at := func(text []byte, i int) uint64 { return s.excluded[binary.LittleEndian.Uint16(text[i:])&pairMask] }
-	// The last lane is the top of the word, so one comparison tests all its
-	// buckets, and the borrow goes into the result without a branch.
-	push := func(found, state uint64) uint64 {
-		_, passes := bits.Sub64(state, noBucket, 0)
-		found, _ = bits.Add64(found, found, passes)
-		return found
-	}
-	even, odd := at(text, 0)<<buckets|at(text, 2), at(text, 1)<<buckets|at(text, 3)
-	for i := range out {
-		next := (*[9]byte)(text[8*i+4:])[:]
-		var found uint64
-		even, odd = even<<buckets|at(next, 0), odd<<buckets|at(next, 1)
-		found = push(push(found, even), odd)
-		even, odd = even<<buckets|at(next, 2), odd<<buckets|at(next, 3)
-		found = push(push(found, even), odd)
-		even, odd = even<<buckets|at(next, 4), odd<<buckets|at(next, 5)
-		found = push(push(found, even), odd)
-		even, odd = even<<buckets|at(next, 6), odd<<buckets|at(next, 7)
-		out[i] = bits.Reverse8(byte(push(push(found, even), odd)))
-	}
-}
-
-func (s *Set) confirm(text []byte, pos int, hits []Hit) []Hit {
-	var head uint64
-	switch {
-	case pos+8 <= len(text):
-		head = binary.LittleEndian.Uint64(text[pos:])
-	case pos < len(text):
-		var padded [8]byte
-		copy(padded[:], text[pos:])
-		head = binary.LittleEndian.Uint64(padded[:])
-	default:
-		return hits
-	}
-	head |= foldCase
-	pair := head & pairMask
-	for _, e := range s.entries[s.first[pair]:s.first[pair+1]] {
-		if head&e.mask == e.head {
-			hits = append(hits, Hit{int32(pos), e.key})
+// confirm looks up the marked places of text, which starts at base.
+func (s *Set) confirm(text []byte, base int, marks []uint32, hits []Hit) []Hit {
+	for i := 0; i+1 < len(marks); i += 2 {
+		for set := uint64(marks[i]) | uint64(marks[i+1])<<block; set != 0; set &= set - 1 {
+			pos := i*block + bits.TrailingZeros64(set)
+			head := binary.LittleEndian.Uint64(text[pos:]) | foldCase
+			slot := slotOf(head)
+			for _, e := range s.entries[s.first[slot]:s.first[slot+1]] {
+				if head&e.mask == e.head {
+					hits = append(hits, Hit{int32(base + pos), e.key})
+				}
+			}
 		}
 	}
 	return hits
