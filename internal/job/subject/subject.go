@@ -135,7 +135,11 @@ func (s *Subject) freeze(ctx context.Context, rec *record.Record, p *plan.Plan, 
 	if err != nil {
 		return nil, err
 	}
-	tree, err := store.Create(ctx, snapshot.Files(s.Checkout.Dir, files), snapshot.Options{
+	create := store.Create
+	if p.Policy.Store == "" { // the run's own store ends with it
+		create = store.Copy
+	}
+	tree, err := create(ctx, snapshot.Files(s.Checkout.Dir, files), snapshot.Options{
 		Inspect: func(path string, content io.Reader) (err error) {
 			defer record.Recover(&err)
 			return p.Secrets.Refuse(s.describeFile(p.Forge.Runner.EventName, path), content)
