@@ -31,20 +31,24 @@ const afterName = `[._\-]*`
 // shells are the names under which shells keep their settings.
 var shells = []string{"sh", "bash", "zsh", "ksh", "mksh", "ash", "csh", "tcsh", "fish", "nushell"}
 
+// readers are the programs through which an agent sees the code, and those that its own scripts start.
+const readers = `git gh ssh less dash env rg grep find ls cat head tail sed awk diff wc nl cut sort uniq tr tee xargs
+	uname ps id which mktemp dirname basename readlink realpath`
+
 // inHome are globs, of those files that are not named for their program.
 var inHome = []string{
 	".profile", ".login", ".logout", ".inputrc", ".pam_environment", ".zprofile", ".zlogin", ".zlogout", ".zshenv", ".env", ".env.*",
 	".gitconfig", ".gitattributes", ".gitignore", ".ssh", ".netrc", ".lesskey", ".config/lesskey", // git, and what it starts
 	".node_modules", ".node_libraries", "node_modules", "package.json", ".bunfig.toml", "bunfig.toml", // what runs the agents
-	".agents", ".config/agents", ".config/github-copilot", ".config/anthropic", ".config/gcloud", ".aws", ".ignore", ".rgignore", ".ripgreprc",
-	"empty", // where Gemini starts
+	".agents", ".config/agents", ".config/github-copilot", ".cache/Microsoft", ".config/anthropic", ".config/gcloud", ".aws", ".ignore", ".rgignore", ".ripgreprc",
+	"empty", // where some presets start
 }
 
 // besideCode are globs of what agents and git look for in any directory that they work in.
 var besideCode = []string{
 	".gitattributes", ".gitignore", ".gitmodules", ".mailmap", ".lfsconfig", ".ignore", ".rgignore",
-	"HEAD", // with it, git takes the directory for a repository, and reads its config
-	".agents", "agents.md", "agents.*.md", ".mcp.json", "copilot-instructions.md", ".cursor", ".cursorrules",
+	"HEAD", "commondir", // with these, git takes the directory for a repository, and reads its config
+	".agents", "agents.md", "agents.*.md", ".mcp.json", ".github", ".*-plugin", ".cursor", ".cursorrules",
 }
 
 // InHome reports whether a new file of HOME is one. A link, or any other file,
@@ -110,7 +114,7 @@ func (f Files) replaces(searched []string, name string, kind fs.FileMode) bool {
 		return false
 	}
 	base := path.Base(name)
-	return strings.HasPrefix(base, "git-") || slices.Contains(slices.Concat(shells, []string{"dash", "env", "git", "gh", "rg"}, f.Agents, f.Programs), base)
+	return strings.HasPrefix(base, "git-") || slices.Contains(slices.Concat(shells, strings.Fields(readers), f.Agents, f.Programs), base)
 }
 
 func (f Files) isBesideCode(base string) bool {

@@ -54,7 +54,7 @@ func TestWhatIsLeftOutOfHome(t *testing.T) {
 func TestWhatIsLeftOutOfTheWorkspace(t *testing.T) {
 	expect(t, preset().InWorkspace,
 		`.git/hooks/x src/.git deps/a/.git/config src/.GIT/x .gitattributes src/.ignore src/HEAD .mcp.json .claude/settings.local.json src/CLAUDE.md AGENTS.override.md
-		.codex/config.toml .geminiignore opencode.json node_modules@ node_modules/.bin@ node_modules/.bin/git node_modules/.bin/git-diff node_modules/.bin/claude@ node_modules/.bin/node`,
+		.codex/config.toml .geminiignore opencode.json node_modules@ node_modules/.bin@ node_modules/.bin/git node_modules/.bin/cat .github/hooks/x.json node_modules/.bin/git-diff node_modules/.bin/claude@ node_modules/.bin/node`,
 		`.env src/head src/claude.go node_modules/a/.gitignore node_modules/a/AGENTS.md node_modules/.bin/jest@ node_modules/git/index.js .venv/.gitignore .venv/bin/python@ dist/HEAD`)
 	custom := preset()
 	custom.Custom, custom.Agents = true, []string{"aider", "odd[name"}
