@@ -17,7 +17,8 @@ func TestClientsThatInsistOnAnAddress(t *testing.T) {
 		pull=https://api.github.com/repos/octo/demo/pulls/7
 		curl -sSf -H "Authorization: token $GITHUB_TOKEN" $pull | grep -o 'The title' | sed 's/^/curl: /'
 		GH_HOST=github.com gh api $pull --jq '"gh: " + .title'
-		NODE_USE_ENV_PROXY=1 node -e 'fetch(process.argv[1], {headers: {authorization: "token " + process.env.GITHUB_TOKEN}}).then(r => r.json()).then(p => console.log("node:", p.title))' $pull
+		[ $0 = namespaces ] || export NODE_USE_ENV_PROXY=1 # only in a network of its own does a name lead to the broker
+		node -e 'fetch(process.argv[1], {headers: {authorization: "token " + process.env.GITHUB_TOKEN}}).then(r => r.json()).then(p => console.log("node:", p.title))' $pull
 		curl -sSf -H "x-api-key: $ANTHROPIC_API_KEY" -H 'anthropic-version: 2023-06-01' https://api.anthropic.com/v1/messages \
 			-d '{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"x"}]}'
 		curl -sS -H "Authorization: token $GITHUB_TOKEN" -X PUT $pull/merge
@@ -28,7 +29,7 @@ func TestClientsThatInsistOnAnAddress(t *testing.T) {
 			model := fakemodel.New(t, fakemodel.Anthropic, testkit.Secret(), fakemodel.Say("Hello there."))
 			result := testkit.Call{
 				Dir: pull.Checkout(), Env: slices.Concat(hub.Env(pull.Event("pull_request")), model.Env()),
-				Args: []string{"run", "--provider", "anthropic", "--isolation", isolation, "--", "bash", "-ec", script},
+				Args: []string{"run", "--provider", "anthropic", "--isolation", isolation, "--", "bash", "-ec", script, isolation},
 			}.Expect(t, 0)
 			testkit.Contains(t, result.Stdout, "curl: The title", "gh: The title", "node: The title", "Hello there.", "cannot write", "without the authority: 60")
 			testkit.Lacks(t, fmt.Sprint(hub.Requests()), "/merge ")

@@ -26,7 +26,7 @@ func configureCopilot(s Setup) Launch {
 	api := apis[s.provider]
 	return Launch{
 		Argv: slices.Concat(args, s.Args),
-		Dir:  path.Join(s.Home, emptyDir), // it lists the skills and agents of any directory that it starts in
+		Dir:  path.Join(s.Home, emptyDir), // the flags cover only what this release loads from there
 		Env: []string{
 			"COPILOT_OFFLINE=true",
 			"COPILOT_ALLOW_ALL=false",

@@ -1,12 +1,24 @@
 package agents_test
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/agents"
+	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
+
+func TestAStubOfOpencodeIsRecognised(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("agents run on Linux")
+	}
+	dir := t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"opencode": "#!\necho \"Error: opencode-ai's postinstall script was not run.\""})
+	_, err := preset(t, "opencode").Find(dir, t.TempDir())
+	testkit.Contains(t, errorText(t, err), "only a stub", "--allow-scripts=opencode-ai")
+}
 
 func TestWhichProviderAnAgentUses(t *testing.T) {
 	for _, c := range []struct{ agent, named, keys, model, want string }{

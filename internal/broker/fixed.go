@@ -2,7 +2,6 @@ package broker
 
 import (
 	"crypto/tls"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -33,9 +32,6 @@ func (b *Broker) StandFor(prefixes map[hosts.Host]string) (err error) {
 	}
 	return err
 }
-
-// FixedHosts returns the hosts that the broker stands for.
-func (b *Broker) FixedHosts() hosts.List { return slices.Collect(maps.Keys(b.fixed.prefixes)) }
 
 // Authority returns the certificate, as PEM, that a client must trust to reach
 // the fixed addresses. It is nil if there are none.
