@@ -185,7 +185,7 @@ func (a assignment) keeps(m *pattern.Machine, promised promise, value []byte) bo
 		}
 		return isDrawn(m, value, false, likelyRandom) || isChosen(m, value, false)
 	case aKey:
-		return len(value) >= 8 && isDrawn(m, value, literal, likelyRandom) && !isSentence(value) && !isNumber(value)
+		return (len(value) >= 14 || len(value) >= 8 && Alphabet(value) > 36) && isDrawn(m, value, literal, likelyRandom) && !isSentence(value) && !isNumber(value)
 	}
 	return len(value) >= 16 && isDrawn(m, value, literal, surelyRandom) && !isSentence(value) && !isNumber(value)
 }
@@ -196,7 +196,7 @@ func isSentence(value []byte) bool {
 }
 
 func isNumber(value []byte) bool {
-	return count(value, isLetter) == 0 || len(value) <= 18 && bytes.HasPrefix(value, []byte("0x"))
+	return count(value, isLetter) == 0 || len(value) <= 18 && bytes.HasPrefix(bytes.TrimPrefix(value, []byte("-")), []byte("0x"))
 }
 
 // assignmentIn reads a match of afterName, where more than an operator may lie between name and value.

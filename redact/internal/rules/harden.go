@@ -15,6 +15,7 @@ const (
 
 	genericKey    = "generic-api-key"
 	genericSecret = "generic-secret"
+	vaultToken    = "vault-service-token"
 	curlHeader    = "curl-auth-header"
 	curlUser      = "curl-auth-user"
 )
@@ -61,7 +62,7 @@ func harden(f *file) {
 				s.Regex = `(?:^|[ \t\r])(?:-` + s.Regex[at+len(curlFlag):]
 				s.Keywords = map[string][]string{curlHeader: {"-h"}, curlUser: {"-u"}}[s.ID]
 			}
-		case "vault-service-token": // its old form, "s." and 24 characters, is also a method call
+		case vaultToken: // its old form, "s." and 24 characters, is also a method call
 			s.Regex = strings.ReplaceAll(s.Regex, strictEnd, `(?:[^\w(-]|$)`)
 		case "microsoft-teams-webhook", "jwt-base64": // their first group is a fraction of the secret
 			s.SecretGroup = pattern.WholeMatch

@@ -8,7 +8,7 @@ import (
 
 var (
 	// noPassword matches a placeholder, and the dummy that goes with a token as the user.
-	noPassword = lazily(`(?i)^(?:\W+|x+|pass(?:word|wd)?|pwd|secret|token|x-oauth-(?:basic|token)|api_token)$`)
+	noPassword = lazily(`(?i)^(?:\W+|x+|pass(?:word|wd)?|pwd|secret|token|redacted|x-oauth-(?:basic|token)|api_token)$`)
 	port       = lazily(`^(?:\d{0,5}|[$%{<:\[][^/]*|port|PORT)/`)
 )
 

@@ -25,10 +25,10 @@ const (
 // verb, a path or an address.
 var reference = lazily(`^(?:\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+\d?$|\$(?:env:|\d$|[({])|%(?:[\w.]+%$|\(\w+\)|[-+#.\d]*[a-z]\W*$)|` +
 	`\{[\w.:!\[\]'"()-]*\}\W*$|<[\w ./|:-]+>\W*$|\[[A-Za-z _-]+\]\W*$|@[A-Z_]+@$|(?:~|\.\.?|[A-Z]:)[/\\][\w./\\ -]*$|/[a-z]+/[\w./-]*$|[a-z][a-z0-9+]*://|arn:|[+.,] ?[\w$].*[+.,]$|ENC[\[(])|` +
-	`^[\w .:/=-]*(?:\$\{[\w.]+[:}]|\{\{[ .$]|\{\{\w+\}\}|#\{\w+[}.\[]|<%=|\$\([a-z]+[ )])|\*\*\*|\.\.\.|[xX]{6}`)
+	`^[\w .:/=-]*(?:\$\{[\w.]+[:}]|\{\{[ .$]|\{\{\w+\}\}|#\{\w+[}.\[]|<%=|\$\([a-z]+[ )])|\*\*\*|\.\.\.|[xX]{6}|EXAMPLEKEY$|abcdefghijklmnop|ABCDEFGHIJKLMNOP`)
 
 // aboutItself matches the words of a label or a sample, as in "your-password-1".
-var aboutItself = lazily(`(?i)passw|passphrase|secret|token|example|sample|dummy|fake|change.?(?:me|it)|your|placeholder|redacted|` +
+var aboutItself = lazily(`(?i)passw|passphrase|secret|token|example|sample|dummy|fake|change.?(?:me|it)|your|placeholder|redacted|(?-i:[a-z]Key)|` +
 	`(?:^|[^a-z])(?:pass|pwd|key|test|foo|bar|none|null)(?:[^a-z]|$)`)
 
 // expression matches how code begins: a name, and then its end, a member, a
@@ -47,11 +47,19 @@ func isPlaceholder(m *pattern.Machine, value []byte) bool {
 // isDrawn reports whether a value is random enough to be a key. One that is not
 // quoted may be code, and must then be beyond doubt.
 func isDrawn(m *pattern.Machine, value []byte, quoted bool, least float64) bool {
-	if !quoted && slices.ContainsFunc(value, isCodePunctuation) && m.Contains(expression(), value) {
-		return Randomness(value) > least+2 && longestStretch(value) >= 6
+	if quoted || !m.Contains(expression(), value) {
+		return Randomness(value) > least && longestStretch(value) >= 4
 	}
-	return Randomness(value) > least && longestStretch(value) >= 4
+	if slices.ContainsFunc(value, isCodePunctuation) {
+		// The digits of a name come at the end of a word.
+		if least += 2; !m.Contains(digitAmidLetters(), value) {
+			least = max(least, surelyRandom)
+		}
+	}
+	return Randomness(value) > least && longestStretch(value) >= 6 && !bytes.Contains(value, []byte("()"))
 }
+
+var digitAmidLetters = lazily(`[A-Z][a-z]*\d+[a-z]|\d[A-Za-z]{1,3}\d|[a-z]\d+[A-Z]{2}|\d\W\d`)
 
 // isChosen reports whether a value may be a password that a person chose:
 // words with a number or an unusual sign, or several words in a row.
@@ -114,4 +122,4 @@ func longestStretch(value []byte) (longest int) {
 
 func isAlphanumeric(b byte) bool    { return isLetter(b) || isDigit(b) }
 func isQuote(b byte) bool           { return b == '"' || b == '\'' || b == '`' }
-func isCodePunctuation(b byte) bool { return strings.IndexByte(".([{<>,;:|?", b) >= 0 }
+func isCodePunctuation(b byte) bool { return strings.IndexByte("_.([{<>,;:|?", b) >= 0 }

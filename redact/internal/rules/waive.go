@@ -13,6 +13,7 @@ var (
 		`(?:cache|restore|idempotency|partition|sort|dedup(?:lication)?)[\w .-]{0,24}keys?|` +
 		`(?:page|pagination|continuation|next|cursor|sync)[_-]?token|` +
 		`(?:commit|sha(?:1|256|512)?|revision|digest|checksum|fingerprint)|` +
+		`public key|` +
 		` h1` + // go.sum
 		`)["']?[ \t]*[:=][ \t"']*$`)
 	// harmlessValue matches cache keys, and the versions in a list of dependencies.
@@ -32,11 +33,13 @@ func (r *Rule) Waives(m *pattern.Machine, before, secret, after []byte) bool {
 		return false
 	case r.ID == curlUser:
 		return !isCurlUser(before, secret)
+	case r.ID == vaultToken:
+		return Randomness(secret) < likelyRandom
 	case r.Vague && (m.Contains(harmlessValue(), secret) || m.Contains(harmlessName(), before[max(0, len(before)-48):])):
 		return true
 	case r.Kind == byName || r.Vague:
 		a := assignmentBefore(before)
-		return a.isCommit(m, secret) || (r.Kind == byName && a.isCode(secret, after))
+		return a.isCommit(m, secret) || (r.Kind == byName && a.isCode(m, secret, after))
 	}
 	return r.hasShortPrefix(secret) && isAmidBase64(before, secret, after)
 }
@@ -51,15 +54,17 @@ func (a assignment) isCommit(m *pattern.Machine, value []byte) bool {
 
 // isCode reports whether a value is a name, a call or a member. In quotes, words
 // are a secret only where the name says that they are one.
-func (a assignment) isCode(value, after []byte) bool {
+func (a assignment) isCode(m *pattern.Machine, value, after []byte) bool {
 	isCalled := len(after) > 0 && (after[0] == '(' || after[0] == '[')
 	switch bits := Randomness(value); {
 	case count(value, isDigit) >= manyDigits:
 		return false
+	case bits < -4 && m.Contains(aboutItself(), value):
+		return true
 	case a.quoted || a.tight && count(a.name, isLower) == 0:
 		return bits < -4 && (promiseOf(a.name) < aKey || string(a.operator) == ",")
-	case isCalled || bytes.IndexByte(value, '.') > 0 || bytes.IndexByte(value, '_') >= 0:
-		return bits < likelyRandom
+	case isCalled || bytes.IndexByte(value, '.') > 0 || bytes.IndexByte(value, '_') >= 0 || string(a.operator) == ",":
+		return bits < surelyRandom && (bits < likelyRandom || !m.Contains(digitAmidLetters(), value))
 	default:
 		return bits < -4
 	}
