@@ -25,6 +25,7 @@ type section struct {
 var sections = []section{
 	{"redact", (*bench).redaction},
 	{"floods", (*bench).floods},
+	{"alarms", (*bench).alarms},
 	{"snapshot", (*bench).snapshots},
 	{"include", (*bench).include},
 	{"start", (*bench).start},

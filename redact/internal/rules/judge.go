@@ -66,28 +66,31 @@ func (r *Rule) Accepts(m *pattern.Machine, text []byte, match *pattern.Match) bo
 	if len(secret) == 0 || (r.Entropy > 0 && Entropy(secret) <= r.Entropy) || !r.fitsKind(m, text, match) {
 		return false
 	}
-	secret = text[match.SecretStart:match.SecretEnd]
+	before, secret := text[max(0, match.SecretStart-lookBack):match.SecretStart], text[match.SecretStart:match.SecretEnd]
+	return !r.Waives(m, before, secret, text[match.SecretEnd:]) && !r.isExcused(m, text, *match)
+}
+
+// isExcused applies the rule's allowlists.
+func (r *Rule) isExcused(m *pattern.Machine, text []byte, match pattern.Match) bool {
 	start := match.Start
 	for r.Generic && start > max(match.Start-50, 0) && isNameByte(text[start-1]) {
 		start--
 	}
-	// What a random value happens to contain is no excuse.
-	name, whole := text[start:match.SecretStart], text[start:match.End]
+	secret, whole := text[match.SecretStart:match.SecretEnd], text[start:match.End]
 	drawn := r.Generic && looksRandom(secret)
-	for _, e := range r.Compiled().excuses {
+	if drawn { // what a random value happens to contain is no excuse
+		whole = text[start:match.SecretStart]
+	}
+	return slices.ContainsFunc(r.Compiled().excuses, func(e excuse) bool {
 		subject := secret
-		if e.onMatch && drawn {
-			subject = name
-		} else if e.onMatch {
+		if e.onMatch {
 			subject = whole
 		}
-		matches := slices.ContainsFunc(e.patterns, func(p *pattern.Pattern) bool { return m.Contains(p, subject) })
-		stops := !drawn && (!matches || e.needsBoth) && e.hasStopWord(secret)
-		if (matches && stops) || (!e.needsBoth && (matches || stops)) {
-			return false
+		if stops := !drawn && e.hasStopWord(secret); stops != e.needsBoth {
+			return stops
 		}
-	}
-	return !r.Waives(m, text[max(0, match.SecretStart-lookBack):match.SecretStart], secret, text[match.SecretEnd:])
+		return slices.ContainsFunc(e.patterns, func(p *pattern.Pattern) bool { return m.Contains(p, subject) })
+	})
 }
 
 // fitsKind applies the test for the rule's kind.
