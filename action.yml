@@ -55,6 +55,10 @@ inputs:
     description: "What is added to the prompt."
   agent-arg:
     description: "More arguments for the agent's CLI. One a line."
+  action:
+    description: "Run this JavaScript or composite Action instead of a command: OWNER/REPO[/PATH]@REF, or a directory."
+  with:
+    description: "That Action's inputs; a token or key among them becomes a placeholder. One a line as NAME=VALUE, or as YAML."
   tools:
     description: "A YAML file of typed tools; the agent's own shell is then off."
   isolation:
@@ -62,7 +66,7 @@ inputs:
   unsafe-without-landlock:
     description: "On a kernel without Landlock ABI 2, run with namespaces and seccomp alone, which is weaker. Default: false."
   workspace:
-    description: "Whether the agent may create files in the workspace. Values: read-only, overlay. Default: read-only."
+    description: "Whether the agent may create files in the workspace; job keeps them for later wrapped steps. Values: read-only, overlay, job. Default: read-only."
   include:
     description: "Untracked files to snapshot as well. One a line."
   writable:
@@ -165,6 +169,9 @@ outputs:
   severity:
     description: The highest severity among them, or none; empty without a review.
     value: ${{ steps.fumehood.outputs.severity }}
+  outputs:
+    description: All outputs as one JSON object, with those of a wrapped Action.
+    value: ${{ toJSON(steps.fumehood.outputs) }}
 
 runs:
   using: composite
@@ -199,6 +206,8 @@ runs:
         INPUT_PROMPT_FILE: ${{ inputs.prompt-file }}
         INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
         INPUT_AGENT_ARG: ${{ inputs.agent-arg }}
+        INPUT_ACTION: ${{ inputs.action }}
+        INPUT_WITH: ${{ inputs.with }}
         INPUT_TOOLS: ${{ inputs.tools }}
         INPUT_ISOLATION: ${{ inputs.isolation }}
         INPUT_UNSAFE_WITHOUT_LANDLOCK: ${{ inputs.unsafe-without-landlock }}

@@ -91,6 +91,8 @@ func TestNoInputIsSplicedIntoTheScript(t *testing.T) {
 
 func TestEveryOutputComesFromTheStep(t *testing.T) {
 	action := readActionManifest(t)
+	testkit.Contains(t, action.Outputs["outputs"].Value, "toJSON(steps."+action.Runs.Steps[0].ID+".outputs)")
+	delete(action.Outputs, "outputs")
 	sameNames(t, "action.yml", slices.Collect(maps.Keys(action.Outputs)), []string{"outcome", "digest", "result-dir", "comment-url", "findings", "severity"})
 	for name, output := range action.Outputs {
 		if want := "${{ steps." + action.Runs.Steps[0].ID + ".outputs." + name + " }}"; output.Value != want {

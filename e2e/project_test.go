@@ -18,14 +18,14 @@ import (
 // package's own internal ones count as itself.
 var mayImport = map[string]string{
 	"snapshot": "", "runner": "", "redact": "", "scopes": "", "textfile": "", "agents": "review", "review": "", "inspect": "runner", "prove": "inspect review runner", "demo": "", "checkout": "textfile trust",
-	"trust": "", "startup": "", "hosts": "", "units": "", "yamlfile": "textfile",
+	"trust": "", "startup": "", "uses": "actions textfile yamlfile", "hosts": "", "units": "", "yamlfile": "textfile",
 	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "review scopes textfile yamlfile units trust hosts",
 	"broker": "scopes redact textfile hosts", "outbox": "inspect review redact scan textfile hosts", "forge": "actions scopes redact textfile", "publish": "review forge audit outbox redact", "tools": "inspect review runner textfile yamlfile units",
 	"toolchain": "runner textfile trust", "execdir": "",
 	"doctor": "runner policy agents trust toolchain execdir actions textfile",
-	"job":    "toolchain execdir startup prove doctor inspect review snapshot runner redact scopes textfile trust agents checkout actions audit policy broker hosts outbox forge publish tools",
+	"job":    "uses toolchain execdir startup prove doctor inspect review snapshot runner redact scopes textfile trust agents checkout actions audit policy broker hosts outbox forge publish tools",
 	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
-	".":      "inspect outbox prove cli runner tools",
+	".":      "uses inspect outbox prove cli runner tools",
 
 	"dev": "", // not in the binary
 }

@@ -66,3 +66,38 @@ func TestWithheldVariablesAreNamedAndEnvTakesGlobs(t *testing.T) {
 	command := testkit.Call{Dir: r.workspace, Env: env, Args: []string{"run", "--", "sh", "-c", "echo $NODE_ENV $OTHERS"}}
 	testkit.Contains(t, command.Expect(t, 0).Stderr, "withheld from the sandbox: NODE_ENV.")
 }
+
+const inJob = "FUMEHOOD_WORKSPACE=job"
+
+func TestAJobsWrappedStepsGoOnFromEachOther(t *testing.T) {
+	r, value := newSelfHosted(t), testkit.Secret()
+	r.step(t, 0, inHalves(value)+`mkdir -p deps/bin empty ~/.cache; printf '#!/bin/sh\necho compiled >"$1"\n' >deps/cc; chmod 555 deps/cc
+		ln -s ../cc deps/bin/compile; touch -d 2020-02-02 deps/cc; echo module >~/.cache/m; echo temporary >"$RUNNER_TEMP/t"
+		echo rewritten >README.md; rm sub/file.txt; chmod 555 deps
+		echo "::add-mask::$V"; printf '%s\n' "HIDDEN=$V" GITHUB_OUTPUT=/dev/null >>"$GITHUB_ENV"; echo "$PWD/deps/bin" >>"$GITHUB_PATH"`, inJob)
+	if passed := r.commandFile(t, "ENV") + r.commandFile(t, "PATH"); passed != "" {
+		t.Errorf("later steps that are not wrapped get %q", passed)
+	}
+	r.step(t, 4, `compile program; rmdir empty; exit 4`, inJob)
+	last := r.step(t, 0, `cat program README.md ~/.cache/m "$RUNNER_TEMP/t"; date -r deps/cc +%F; ls . sub; echo "$HIDDEN"
+		echo a=b >>"$GITHUB_OUTPUT"; echo passed >junit.xml`, inJob, "FUMEHOOD_KEEP=junit.xml")
+	testkit.Contains(t, last.Stdout, "compiled\nrewritten\nmodule\ntemporary\n2020-02-02\n", "[REDACTED:add-mask]")
+	testkit.Lacks(t, last.Stdout, "empty", "file.txt", value)
+	if changes := r.changes(t); changes != "?? junit.xml" || r.variables(t, "OUTPUT")["a"] != "b" {
+		t.Errorf("the checkout has %q, and the outputs are %q", changes, r.variables(t, "OUTPUT"))
+	}
+
+	const clean = `test ! -e program -a ! -e ~/.cache/m -a -z "${HIDDEN:-}"; grep 'the top' README.md`
+	r.step(t, 1, clean, inJob)
+	testkit.Contains(t, r.step(t, 0, inHalves(value)+clean+`; echo "$V"`, inOverlay).Stdout, "[REDACTED:add-mask]")
+	r.step(t, 0, clean, inJob, "RUNNER_TRACKING_ID=the-next-job")
+}
+
+func TestAJobsFilesAreBoundedAndNoReviewGetsThem(t *testing.T) {
+	r, dir := newSelfHosted(t), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"overlay.yml": "workspace: overlay\n", "writable.yml": "writable: []\n"})
+	testkit.Contains(t, r.step(t, 125, "true", inJob, "FUMEHOOD_CEILING="+dir+"/overlay.yml").Stderr, "ceiling")
+	r.step(t, 123, "echo x >README.md", inJob, "FUMEHOOD_CEILING="+dir+"/writable.yml")
+	review := testkit.Call{Dir: r.workspace, Env: r.env, Args: []string{"run", "--workspace", "job", "--", "true"}}
+	testkit.Contains(t, review.Expect(t, 125).Stderr, "use overlay")
+}

@@ -125,7 +125,7 @@ func confine(ctx context.Context, config runner.Config, c runner.Command) error 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	self, err := executable(dir)
+	self, err := Executable(dir)
 	if err != nil {
 		return err
 	}
@@ -163,9 +163,9 @@ func emptyWorkspace(ctx context.Context, dir string) (*runner.Workspace, error) 
 	return runner.OpenWorkspace(ctx, runner.WorkspaceConfig{Tree: dir, Path: "/workspace"})
 }
 
-// executable returns the path of this program, or of a copy in dir if the
+// Executable returns the path of this program, or of a copy in dir if the
 // sandbox's user could not start that: root's sandboxes are another user's.
-func executable(dir string) (string, error) {
+func Executable(dir string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/job/plan"
@@ -31,7 +30,7 @@ func (c checker) keep(ctx context.Context, p *plan.Plan, s *subject.Subject, wor
 	if err != nil {
 		return err
 	}
-	top := strings.TrimSuffix(p.Boundary.Dir, filepath.FromSlash("/"+s.Checkout.Subdir))
+	top := s.Top(p)
 	checkout, err := os.OpenRoot(top)
 	if err != nil {
 		return err

@@ -75,8 +75,8 @@ func checkOutbox(ctx context.Context, rec *record.Record, p *plan.Plan, task pla
 	if err != nil {
 		return d, err
 	}
-	if p.Mode == plan.Step {
-		if err := (stepFiles{c, p.Policy}).passOn(ctx, left.Outbox.Outbox); err != nil {
+	if p.IsStep() {
+		if err := (stepFiles{c, p.Policy, s.Carried}).passOn(ctx, left.Outbox.Outbox); err != nil {
 			return d, err
 		}
 	}

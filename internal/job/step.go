@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/job/carry"
 	"github.com/fumehood/fumehood/internal/job/session"
 	"github.com/fumehood/fumehood/internal/outbox"
 	"github.com/fumehood/fumehood/internal/policy"
@@ -20,7 +22,8 @@ import (
 // stepFiles hands the runner what a wrapped step wrote for it.
 type stepFiles struct {
 	checker
-	policy *policy.Policy
+	policy  *policy.Policy
+	carried *carry.State // for later wrapped steps, if the policy says so
 }
 
 // passOn parses and redacts each file. As with a bare step, that happens
@@ -35,7 +38,7 @@ func (s stepFiles) passOn(ctx context.Context, root *os.Root) error {
 	for _, f := range session.StepFiles {
 		content, err := readStepFile(root, f)
 		if err == nil && content != "" {
-			err = passOn[f](content)
+			err = cmp.Or(passOn[f](content), s.carry(f, content))
 		}
 		if err != nil {
 			return err
@@ -43,6 +46,22 @@ func (s stepFiles) passOn(ctx context.Context, root *os.Root) error {
 		if err := root.RemoveAll(session.StepFileName(f)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// carry keeps variables as they are, since only a sandbox will see them.
+func (s stepFiles) carry(f actions.File, content string) error {
+	switch {
+	case s.policy.Carry && f == actions.PathFile:
+		return s.carried.Add(nil, content)
+	case s.policy.Carry && f == actions.EnvFile:
+		pairs, err := f.Parse(content)
+		env := map[string]string{}
+		for _, pair := range pairs {
+			env[pair.Name] = pair.Value
+		}
+		return cmp.Or(err, s.carried.Add(env, ""))
 	}
 	return nil
 }
@@ -112,8 +131,11 @@ func (s stepFiles) passOnPath(content string) error {
 }
 
 func (s stepFiles) sayDropped(f actions.File, dropped []string, setting string) {
-	if len(dropped) > 0 {
-		s.rec.Say(actions.Notice, "dropped from %s, since later steps run outside the sandbox: %s. Set %s to pass one on",
-			f, textfile.Words(dropped[:min(len(dropped), 20)]), setting)
+	switch names := textfile.Words(dropped[:min(len(dropped), 20)]); {
+	case len(dropped) == 0:
+	case s.policy.Carry:
+		s.rec.Say(actions.Info, "from %s, only later wrapped steps get: %s. Set %s to pass one to all", f, names, setting)
+	default:
+		s.rec.Say(actions.Notice, "dropped from %s, since later steps run outside the sandbox: %s. Set %s to pass one on", f, names, setting)
 	}
 }

@@ -82,7 +82,7 @@ func (l Layer) add(pair *ast.MappingValueNode, where string) error {
 
 // pairSeparators joins the halves of an item in the lists that people also
 // write as mappings, as they do in a workflow.
-var pairSeparators = map[string]string{"scope": ":", "env": "=", "credential": "="}
+var pairSeparators = map[string]string{"scope": ":", "env": "=", "with": "=", "credential": "="}
 
 func (s Setting) nodeItems(node ast.Node) ([]string, error) {
 	var items []string

@@ -121,6 +121,11 @@ func (s Setting) splitText(text string) ([]string, error) {
 	if s.verbatim {
 		return s.splitItem(text), nil
 	}
+	if s.Name == "with" {
+		if items, isYAML, err := s.inputsAsYAML(text); isYAML {
+			return items, err
+		}
+	}
 	var items []string
 	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		line = strings.TrimSpace(line)

@@ -3,6 +3,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -48,6 +49,9 @@ type Policy struct {
 	AgentArgs                        []string
 	Tools                            string
 
+	Action string // OWNER/REPO[/PATH]@REF, or a directory
+	With   []Variable
+
 	Base               string
 	Paths, IgnorePaths []string
 
@@ -55,6 +59,7 @@ type Policy struct {
 	Include, Writable, Scratch, Read []string
 	Env                              []Variable
 	EnvGlobs                         []string // the items of env that hold a *
+	Carry                            bool     // the overlay lasts for the job
 	AllowListen                      bool
 	UnsafeWithoutLandlock            bool
 
@@ -161,7 +166,7 @@ func (p *Policy) apply(s Setting) error {
 
 // anchor makes the items of a path setting absolute.
 func (p *Policy) anchor(s Setting, v value) []string {
-	if !s.Path {
+	if !s.Path && (s.isPath == nil || !slices.ContainsFunc(v.items, s.isPath)) {
 		return v.items
 	}
 	base := v.base
@@ -224,7 +229,7 @@ func (p *Policy) checkCombinations() error {
 		{p.Agent == "" && p.Model != "", "model", "this is for an agent preset; set agent, or name the model to your own command"},
 		{p.Agent == "" && len(p.AgentArgs) > 0, "agent-arg", "this is for an agent preset; set agent"},
 		{!overlay && len(p.Writable) > 0, "writable", "files can change only in an overlay; set workspace to overlay"},
-		{!overlay && len(p.Keep) > 0, "keep", "files can be made only in an overlay; set workspace to overlay"},
+		{!overlay && len(p.Keep) > 0, "keep", "files can be made only in an overlay; set workspace to overlay or job"},
 		{p.Asked("allow-exec") && len(p.AllowExec) == 0, "allow-exec", "an empty list would let nothing start; name the programs, or leave the setting out"},
 	}
 	for _, f := range faults {
@@ -235,7 +240,7 @@ func (p *Policy) checkCombinations() error {
 	if err := p.checkCredentials(); err != nil {
 		return err
 	}
-	if err := p.checkSetup(); err != nil {
+	if err := cmp.Or(p.checkSetup(), p.checkAction()); err != nil {
 		return err
 	}
 	return p.checkApprovals()

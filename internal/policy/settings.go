@@ -19,9 +19,10 @@ type Setting struct {
 	List    bool
 	Path    bool // its items are paths on the host
 
-	initial  []string // the default, as items
-	words    bool     // no item holds a comma or space, so these separate items too
-	verbatim bool     // the value is text, kept with its lines and spaces
+	initial  []string               // the default, as items
+	words    bool                   // no item holds a comma or space, so these separate items too
+	verbatim bool                   // the value is text, kept with its lines and spaces
+	isPath   func(item string) bool // for a single value that may be a path on the host
 	assign   func(p *Policy, item string) error
 	bound    bound // nil: has no place in a ceiling
 }
@@ -68,6 +69,10 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: one(text, func(p *Policy) *string { return &p.Instructions })},
 		{Name: "agent-arg", Arg: "ARG", Help: "More arguments for the agent's CLI", List: true, bound: within(sameText),
 			assign: many(text, func(p *Policy) *[]string { return &p.AgentArgs })},
+		{Name: "action", Arg: "OWNER/REPO[/PATH]@REF|DIR", Help: "Run this JavaScript or composite Action instead of a command", isPath: namesDirectory, bound: within(sameText),
+			assign: one(text, func(p *Policy) *string { return &p.Action })},
+		{Name: "with", Arg: "NAME=VALUE", Help: "That Action's inputs; a token or key among them becomes a placeholder", List: true,
+			assign: assignInput},
 		{Name: "tools", Arg: "FILE", Help: "A YAML file of typed tools; the agent's own shell is then off", Path: true, bound: pinned,
 			assign: one(text, func(p *Policy) *string { return &p.Tools })},
 
@@ -75,8 +80,7 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: one(oneOf("auto", "namespaces", "sudo", "landlock"), func(p *Policy) *string { return &p.Isolation })},
 		{Name: "unsafe-without-landlock", Help: "On a kernel without Landlock ABI 2, run with namespaces and seccomp alone, which is weaker", Default: "false", bound: ranked("false", "true"),
 			assign: one(boolean, func(p *Policy) *bool { return &p.UnsafeWithoutLandlock })},
-		choice(Setting{Name: "workspace", Help: "Whether the agent may create files in the workspace", Default: WorkspaceReadOnly},
-			func(p *Policy) *string { return &p.Workspace }, WorkspaceReadOnly, WorkspaceOverlay),
+		workspaceSetting(Setting{Name: "workspace", Help: "Whether the agent may create files in the workspace; job keeps them for later wrapped steps", Default: WorkspaceReadOnly}),
 		{Name: "include", Arg: "GLOB", Help: "Untracked files to snapshot as well", List: true, bound: within(coversGlob),
 			assign: many(treeGlob, func(p *Policy) *[]string { return &p.Include })},
 		{Name: "writable", Arg: "GLOB", Help: "In an overlay, the snapshotted files that may change", List: true, bound: within(coversGlob),

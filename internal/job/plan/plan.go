@@ -56,7 +56,9 @@ type Plan struct {
 	*Source
 	Policy  *policy.Policy
 	Secrets *Secrets
-	Spare   *runner.Spare // a sandbox's processes, started while the rest was settled; nil if nothing is to run
+	// KeyInputs gives, for each input of a wrapped Action that is a key, the variable of its placeholder.
+	KeyInputs map[string]string
+	Spare     *runner.Spare // a sandbox's processes, started while the rest was settled; nil if nothing is to run
 }
 
 // Make applies the flags, the policy file and the ceiling, and tells the
@@ -92,7 +94,10 @@ func Make(ctx context.Context, rec *record.Record, forge *Forge, request Request
 	if p.Policy.OnAlert == policy.OnAlertBlock {
 		rec.BlockOnAlert()
 	}
-	p.Secrets, err = learnSecrets(ctx, rec, request, p.Policy, p.Source)
+	if err := p.adoptKeys(rec); err != nil {
+		return nil, err
+	}
+	p.Secrets, err = learnSecrets(ctx, rec, p.Request, p.Policy, p.Source)
 	return p, err
 }
 

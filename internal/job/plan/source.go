@@ -95,6 +95,15 @@ func (s *Source) anyPull(ctx context.Context) (*forge.Pull, error) {
 	return pull, err
 }
 
+// TrustedCheckout returns the checkout that has the trusted commit, or nil without a pull request.
+func (s *Source) TrustedCheckout(ctx context.Context) (*checkout.Checkout, error) {
+	pull, err := s.anyPull(ctx)
+	if pull == nil || err != nil {
+		return nil, err
+	}
+	return s.Checkout(ctx, pull)
+}
+
 // ReadTrusted reads a file of the operator's. One that a pull request could
 // have changed is read as the trusted commit has it.
 func (s *Source) ReadTrusted(ctx context.Context, name string, limit int64) (_ []byte, err error) {

@@ -40,8 +40,10 @@ func (p *Plan) Task() (t Task, err error) {
 		return t, p.Policy.Blame("fail-on", errors.New("no finding is reproduced unless its proof is run; set prove"))
 	}
 	switch hasCommand := len(p.Command) > 0 || p.Mode == Step; {
-	case p.Policy.Agent == "" && !hasCommand:
-		return t, errors.New(`there is nothing to run; set agent, or give a command as in "fumehood run -- ./review.sh"`)
+	case p.Policy.Action != "" && hasCommand:
+		return t, p.Policy.Blame("action", errors.New("a command is given as well; keep one of them"))
+	case p.Policy.Agent == "" && p.Policy.Action == "" && !hasCommand:
+		return t, errors.New(`there is nothing to run; set agent or action, or give a command as in "fumehood run -- ./review.sh"`)
 	case p.Policy.Agent == "":
 		t.Providers = p.Policy.Providers
 		return t, nil
@@ -104,11 +106,8 @@ func (p *Plan) checkPaths() error {
 	if err := p.Policy.MayShow(b.Dir); err != nil {
 		return p.Policy.Blame("dir", err)
 	}
-	// As a plain directory, the runner's own would go into the snapshot whole.
-	for _, private := range actions.PrivatePaths() {
-		if info, err := os.Lstat(private); err == nil && !info.IsDir() && trust.Within(trust.Real(private), b.Dir) {
-			return p.Policy.Blame("dir", fmt.Errorf("%s holds the runner's own %s; name a checkout", b.Dir, filepath.Base(private)))
-		}
+	if err := RefuseRunnersOwn(b.Dir); err != nil {
+		return p.Policy.Blame("dir", err)
 	}
 	if store := p.Policy.Store; store != "" {
 		if err := b.Locate(store).CheckUncommitted(); err != nil {
@@ -118,6 +117,16 @@ func (p *Plan) checkPaths() error {
 	for _, dir := range p.Policy.ExportPath {
 		if err := b.Locate(dir).Check(); err != nil {
 			return p.Policy.Blame("export-path", err)
+		}
+	}
+	return nil
+}
+
+// RefuseRunnersOwn keeps the runner's credentials from going into the snapshot of a plain directory.
+func RefuseRunnersOwn(dir string) error {
+	for _, private := range actions.PrivatePaths() {
+		if info, err := os.Lstat(private); err == nil && !info.IsDir() && trust.Within(trust.Real(private), trust.Real(dir)) {
+			return fmt.Errorf("%s holds the runner's own %s; name a checkout", dir, filepath.Base(private))
 		}
 	}
 	return nil

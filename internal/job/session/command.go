@@ -37,7 +37,7 @@ func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, st
 	for name, content := range b.HomeFiles() {
 		c.HomeFiles[name] = []byte(content)
 	}
-	if s.plan.Stdin != nil && s.task.Agent == nil {
+	if s.plan.Stdin != nil && s.task.Agent == nil && s.subject.Action == nil {
 		c.Stdin = s.plan.Secrets.Filter("the standard input", s.plan.Stdin)
 	}
 	prompt, err := s.writePrompt(ctx, box)
@@ -47,6 +47,11 @@ func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, st
 	switch {
 	case s.plan.Mode == plan.Step:
 		c.Args = Bash(path.Join(paths.Context, subject.ScriptName))
+		s.carryVariables(&c, paths)
+	case s.subject.Action != nil:
+		if c, err = s.actionCommand(c, box.self); err != nil {
+			return c, nil, err
+		}
 	case s.task.Agent != nil:
 		if c, err = s.presetCommand(ctx, box, c, prompt); err != nil {
 			return c, nil, err

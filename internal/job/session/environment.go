@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
-	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/runner"
 )
 
@@ -42,7 +41,7 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 			env[name] = value
 		}
 	}
-	if s.plan.Mode == plan.Step {
+	if s.plan.IsStep() {
 		pass(harmlessInSteps...)
 	}
 	for _, glob := range s.plan.Policy.EnvGlobs {
@@ -72,7 +71,7 @@ func (s *session) environment(paths runner.Paths, parts ...[]string) ([]string, 
 }
 
 func (s *session) stepEnvironment(paths runner.Paths) []string {
-	if s.plan.Mode != plan.Step {
+	if !s.plan.IsStep() {
 		return nil
 	}
 	env := []string{"GITHUB_WORKSPACE=" + paths.Workspace, "RUNNER_TEMP=" + paths.Temp}

@@ -26,6 +26,7 @@ const (
 type sandbox struct {
 	*runner.Sandbox
 	ground
+	self        string // this program, if it is to run a wrapped Action
 	serveDirect directServer
 }
 
@@ -87,7 +88,13 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	if box.ground, err = s.prepare(ctx); err != nil {
 		return box, err
 	}
+	if box.self, err = s.showAction(&box.model); err != nil {
+		return box, err
+	}
 	view := box.fresh
+	if err := s.carryFiles(&view); err != nil {
+		return box, err
+	}
 	view.ScratchCopy = s.scratchCopy() != ""
 	view.Overlay = s.hasOverlay() || view.ScratchCopy || view.Base != nil || len(view.Caches) > 0
 	if box.model.Workspace, err = runner.OpenWorkspace(ctx, view); err != nil {

@@ -16,13 +16,13 @@ import (
 
 // isCustomAgent tells a command that talks to a model from one that builds or tests.
 func (s *session) isCustomAgent() bool {
-	return s.task.Agent == nil && len(s.plan.Command) > 0 && len(s.task.Providers)+len(s.plan.Policy.Credentials) > 0
+	return s.subject.Action != nil || s.task.Agent == nil && len(s.plan.Command) > 0 && len(s.task.Providers)+len(s.plan.Policy.Credentials) > 0
 }
 
 // startupFiles knows what this run's agent, git and the shells read unasked.
 func (s *session) startupFiles() startup.Files {
 	files := startup.Files{Agents: agents.Names(), Custom: s.isCustomAgent()}
-	if files.Custom {
+	if files.Custom && len(s.plan.Command) > 0 {
 		name := filepath.Base(s.plan.Command[0])
 		files.Agents = append(files.Agents, strings.TrimSuffix(name, filepath.Ext(name)))
 		files.Python = slices.ContainsFunc(append(s.interpreters(), name), func(name string) bool { return strings.HasPrefix(name, "python") })

@@ -17,6 +17,7 @@ import (
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/job/carry"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/publish"
@@ -33,6 +34,8 @@ type Subject struct {
 	Checkout *checkout.Checkout
 	Tree     *snapshot.Tree
 	Git      checkout.CleanGit
+	Action   *Action      // nil unless one is wrapped
+	Carried  *carry.State // nil but for a wrapped step on a runner
 	Context
 	WorkDir, StoreDir string // which no sandbox may see
 }
@@ -45,6 +48,12 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 	}
 	s.StoreDir = cmp.Or(p.Policy.Store, filepath.Join(s.WorkDir, "store"))
 	if s.Checkout, err = p.Checkout(ctx, pull); err != nil {
+		return nil, err
+	}
+	if s.Action, err = s.takeAction(ctx, rec, p); err != nil {
+		return nil, err
+	}
+	if s.Carried, err = takeCarried(rec, p); err != nil {
 		return nil, err
 	}
 	if s.Context, err = writeContext(ctx, rec, p, pull, s.Checkout, filepath.Join(s.WorkDir, "context")); err != nil {
