@@ -22,6 +22,7 @@ var system = []string{
 	"/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/etc/crypto-policies",
 	"/etc/localtime", "/etc/timezone", "/etc/os-release", "/etc/debian_version", "/etc/protocols", "/etc/services", "/etc/mime.types",
 	"/etc/terminfo", "/etc/fonts", "/etc/java-*", "/etc/python3*", "/etc/perl", "/etc/maven/m2.conf", "/etc/maven/logging",
+	"/etc/chromium.d/README", "/etc/chromium.d/default-flags", // its launcher stops at an empty directory
 	"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage", // by which programs size their work
 }
 
