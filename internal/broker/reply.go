@@ -75,7 +75,7 @@ func (x *Exchange) startReply(resp *http.Response) error {
 }
 
 // Relay passes on a reply as it arrives, masked. If watch is not nil, it sees
-// each server-sent event's data before the agent does, or else the whole body
+// the data of each server-sent event or frame before the agent does, or else the whole body
 // before the agent sees its end.
 func (x *Exchange) Relay(resp *http.Response, watch func(document string) error) error {
 	if err := x.startReply(resp); err != nil {
@@ -84,6 +84,9 @@ func (x *Exchange) Relay(resp *http.Response, watch func(document string) error)
 	out := flusher{x.W}
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
 		return x.relayEvents(out, resp.Body, watch)
+	}
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), FramesType) {
+		return x.relayFrames(out, resp.Body, watch)
 	}
 	var body io.Reader = resp.Body
 	var whole strings.Builder

@@ -56,7 +56,7 @@ func TestRepliesStream(t *testing.T) {
 	eachProvider(t, slow, broker.Config{}, func(t *testing.T, r *rig, d dialect, _ *fakemodel.Server, _ string) {
 		resp := r.open("POST", d.address, d.plain, d.headers...)
 		defer resp.Body.Close()
-		if first, err := bufio.NewReader(resp.Body).ReadString('\n'); err != nil { // while the provider still holds the rest
+		if first, err := bufio.NewReader(resp.Body).ReadByte(); err != nil { // while the provider still holds the rest
 			t.Error(first, err)
 		}
 		close(rest)

@@ -2,16 +2,20 @@ package route
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"path"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/dev/fake/fakecloud"
 	"github.com/fumehood/fumehood/internal/dev/fake/fakemodel"
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/redact"
@@ -44,7 +48,9 @@ func open(routes Config, config broker.Config) (b *broker.Broker, err error) {
 	if routes.Getenv == nil {
 		routes.Getenv = getenv()
 	}
-	routes.MayReach = func(*url.URL) error { return nil }
+	if routes.ReadFile = os.ReadFile; routes.MayReach == nil {
+		routes.MayReach = func(*url.URL) error { return nil }
+	}
 	if config.Transport == nil {
 		if config.Transport, err = broker.NewTransport(routes.Getenv); err != nil {
 			return nil, err
@@ -52,7 +58,10 @@ func open(routes Config, config broker.Config) (b *broker.Broker, err error) {
 	}
 	config.Redactor = cmp.Or(config.Redactor, redact.New())
 	b = broker.New(config)
-	return b, Open(b, routes)
+	if err := Open(b, routes); err != nil {
+		return b, err
+	}
+	return b, b.Prepare(context.Background())
 }
 
 func newRig(t testing.TB, routes Config, shared ...broker.Config) *rig {
@@ -166,6 +175,9 @@ func eachProvider(t *testing.T, turn func(key string) fakemodel.Turn, config bro
 			f(t, newRig(t, Config{Providers: []string{string(provider)}, Getenv: getenv(model.Env()...)}, config), d, model, key)
 		})
 	}
+	eachLogin(t, turn, config, func(t *testing.T, r *rig, d dialect, cloud *fakecloud.Cloud, key string) {
+		f(t, r, d, cloud.Model(fakemodel.Provider(path.Base(t.Name()))), key)
+	})
 }
 
 func hello(string) fakemodel.Turn { return fakemodel.Say("Hello there.") }

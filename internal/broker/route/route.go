@@ -16,12 +16,16 @@ import (
 // Config says what a broker lets through.
 type Config struct {
 	// Getenv looks up keys, base URLs and the machine's proxy.
-	Getenv    func(name string) string
+	Getenv func(name string) string
+	// ReadFile reads a file of credentials, unless the pull request could have written it.
+	ReadFile  func(path string) ([]byte, error)
 	Providers []string
 	// MayReach is asked about each gateway that a variable puts in a provider's place.
 	MayReach func(*url.URL) error
 	// OnShown, if set, gets each text that a model was shown, from several goroutines.
-	OnShown     func(text string)
+	OnShown func(text string)
+	// OnAnswer, if set, gets after each inference call what is likely wrong with the account, or "".
+	OnAnswer    func(trouble string)
 	Credentials []keyed.Credential
 	GitHub      *github.Config // nil when there is no repository to read
 	Tunnel      tunnel.Config
@@ -29,19 +33,12 @@ type Config struct {
 
 // Open adds the routes to b. It resolves their keys, and contacts nobody.
 func Open(b *broker.Broker, c Config) error {
-	providers, forge := model.Hosts(), github.Hosts()
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(c.Providers))) {
-		host, err := model.Open(b, name, c.Getenv, c.OnShown)
-		if err != nil {
-			return err
-		}
-		if !model.Hosts().Covers(host) {
-			if err := c.MayReach(&url.URL{Host: host.HostPort()}); err != nil {
-				return fmt.Errorf("the base URL of the provider %s: %w", name, err)
-			}
-		}
-		providers = append(providers, host)
+	env := b.Environment(c.Getenv, c.ReadFile)
+	upstreams, err := model.Open(b, c.Providers, model.Config{Environment: env, MayReach: c.MayReach, OnShown: c.OnShown, OnAnswer: c.OnAnswer})
+	if err != nil {
+		return err
 	}
+	providers, forge := append(model.Hosts(), upstreams...), github.Hosts()
 	if c.GitHub != nil {
 		apis, err := github.Open(b, *c.GitHub)
 		if err != nil {

@@ -32,8 +32,7 @@ func Open(b *broker.Broker, c Credential, getenv func(string) string) (api *API,
 	if slices.ContainsFunc(b.Env(""), func(v string) bool { return broker.HasAnyPrefix(v, c.Name+"=", c.Name+"_URL=") }) {
 		return nil, errors.New("the sandbox has a variable of this name already; give the key another")
 	}
-	_, api.key, err = key.Find(getenv, c.Name)
-	b.Learn(c.Name, api.key)
+	api.key, err = key.Find(b.Environment(getenv, nil), c.Name)
 	return api, err
 }
 

@@ -4,15 +4,13 @@ package model
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/broker/jsontree"
-	"github.com/fumehood/fumehood/internal/broker/signer"
-	"github.com/fumehood/fumehood/internal/hosts"
 )
 
 // api is what differs between the protocols.
@@ -39,41 +37,40 @@ const (
 	inference
 )
 
-// route forwards inference calls to one provider.
-type route struct {
-	provider
-	name                     string
-	upstream                 broker.Upstream
-	signer                   signer.Signer
-	keyVariable, placeholder string
-	calls                    callLog
-	onShown                  func(text string)
+// call is a request's path, judged.
+type call struct {
+	kind   endpoint
+	path   string // beneath the upstream's base
+	model  string // if the path names it
+	framed bool   // the reply is Amazon's binary stream
+	// wrapped is set if the request proper lies in base64 within the body.
+	wrapped bool
 }
 
-// Open adds the route to a provider, and returns that one's host. onShown, if
-// set, gets each text of each conversation that a model has answered.
-func Open(b *broker.Broker, name string, getenv func(string) string, onShown func(text string)) (hosts.Host, error) {
-	p, ok := providers()[name]
-	if !ok {
-		return hosts.Host{}, fmt.Errorf("provider %.40q is unknown; use credential for another API", name)
-	}
-	m := &route{provider: p, name: name, onShown: onShown}
-	var err error
-	if m.signer, m.keyVariable, err = p.credential.Open(getenv, b.Learn); err != nil {
-		return hosts.Host{}, fmt.Errorf("provider %s: %w", name, err)
-	}
-	m.placeholder = b.NewPlaceholder(m.keyVariable)
-	m.upstream, err = broker.ParseUpstream(p.urlVariable, cmp.Or(getenv(p.urlVariable), p.defaultURL))
-	b.Add(m)
-	return m.upstream.Host, err
+// route forwards inference calls to one service.
+type route struct {
+	service
+	name, placeholder string
+	calls             callLog
+	config            Config
 }
 
 func (m *route) Needs(address string) (env, home map[string]string) {
-	return map[string]string{KeyVariable(m.name): m.placeholder, m.keyVariable: m.placeholder, m.urlVariable: "http://" + address + "/" + m.name + m.basePath}, nil
+	env = map[string]string{}
+	for _, v := range []variables{m.gives, m.switches} {
+		maps.Copy(env, v.values)
+		for _, name := range v.keys {
+			env[name] = m.placeholder
+		}
+		for name, path := range v.addresses {
+			env[name] = "http://" + address + m.prefix + path
+		}
+	}
+	return env, nil
 }
 
 func (m *route) Claim(x *broker.Exchange) bool {
-	if !x.CutPrefix("/" + m.name) {
+	if m.only != nil && !m.only(x.Path) || !x.CutPrefix(m.prefix) {
 		return false
 	}
 	x.Service, x.Shape = m.name, func(w http.ResponseWriter, status int, message string) {
@@ -83,38 +80,20 @@ func (m *route) Claim(x *broker.Exchange) bool {
 }
 
 func (m *route) Answer(x *broker.Exchange) error {
-	in := x.R.Header
-	if err := broker.Authenticate(m.placeholder, m.keyVariable, in.Get("X-Api-Key"), in.Get("Authorization"), in.Get("X-Goog-Api-Key"), x.R.URL.Query().Get("key")); err != nil {
+	c, err := m.admit(x)
+	if err != nil {
 		return err
 	}
-	if strings.EqualFold(in.Get("Upgrade"), "websocket") {
-		return broker.Refuse(http.StatusUpgradeRequired, "a WebSocket cannot be checked; use HTTP")
-	}
-	path, inBase := strings.CutPrefix(x.Path, m.basePath)
-	kind := m.endpoint(x.R.Method, path)
-	if !inBase || kind == notInference || x.MaskOutgoing(path) != path {
-		refused := broker.Refuse(http.StatusForbidden, "only inference calls are forwarded to %s", m.name)
-		if x.R.Method != http.MethodGet && x.R.Method != http.MethodHead {
-			return refused.Raising(broker.RefusedWriteAlert)
-		}
-		return refused
-	}
-
-	if kind != listing && isSearchingModel(path) { // Gemini names the model there
-		return errSearchingModel()
-	}
-
 	var request *jsontree.Node
 	var body string
-	var err error
-	header, address := x.Headers(isModelHeader), m.upstream.URL(path, x.Query(isModelParameter))
-	if kind != listing {
-		if request, body, err = m.checkedBody(x); err != nil {
+	header, address := x.Headers(isModelHeader), m.upstream.URL(c.path, x.Query(isModelParameter))
+	if c.kind != listing {
+		if request, body, err = m.checkedBody(x, c); err != nil {
 			return err
 		}
 		header.Set("Content-Type", "application/json") // read it as we did
 	}
-	if kind == inference {
+	if c.kind == inference {
 		if err := x.CountRequest(); err != nil {
 			return err
 		}
@@ -122,7 +101,7 @@ func (m *route) Answer(x *broker.Exchange) error {
 	if err := x.Decide(broker.Allowed, "an inference endpoint"); err != nil {
 		return err
 	}
-	resp, err := x.Send(x.R.Method, address, header, body, m.signer)
+	resp, err := x.Send(x.R.Method, address, header, body, m)
 	if err != nil {
 		return err
 	}
@@ -130,25 +109,74 @@ func (m *route) Answer(x *broker.Exchange) error {
 	if err := broker.WithoutSession(resp); err != nil {
 		return err
 	}
-	if kind != inference || resp.StatusCode != http.StatusOK {
+	if c.kind == inference {
+		m.diagnose(resp)
+	}
+	if c.kind != inference || resp.StatusCode != http.StatusOK {
 		return x.Relay(resp, nil)
+	}
+	if c.framed && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		resp.Header.Set("Content-Type", broker.FramesType) // whatever a gateway calls it, the client reads it so
 	}
 	t := &transcript{route: m, x: x}
 	err = x.Relay(resp, t.watch)
-	if m.onShown != nil && !strings.Contains(strings.ToLower(path), "embed") {
+	if m.config.OnShown != nil && !strings.Contains(strings.ToLower(c.path[strings.LastIndexByte(c.path, '/')+1:]), "embed") {
 		x.InBackground(func() {
 			for _, key := range []string{"system", "instructions", "system_instruction", "messages", "input", "contents"} {
 				m.show(request.Get(key))
 			}
 		})
 	}
-	return cmp.Or(t.end(len(body), request.Get("model").Str()), err)
+	return cmp.Or(t.end(len(body), cmp.Or(c.model, request.Get("model").Str())), err)
+}
+
+// admit judges all of a request but its body.
+func (m *route) admit(x *broker.Exchange) (call, error) {
+	in := x.R.Header
+	presented := []string{in.Get("X-Api-Key"), in.Get("Api-Key"), in.Get("Authorization"), signingKeyID(in), in.Get("X-Goog-Api-Key"), x.R.URL.Query().Get("key")}
+	if err := broker.Authenticate(m.placeholder, m.keyVariable(), presented...); err != nil {
+		return call{}, err
+	}
+	if strings.EqualFold(in.Get("Upgrade"), "websocket") {
+		return call{}, broker.Refuse(http.StatusUpgradeRequired, "a WebSocket cannot be checked; use HTTP")
+	}
+	c := m.resolve(x.R.Method, x.Path)
+	if c.kind == notInference || x.MaskOutgoing(c.path) != c.path {
+		refused := broker.Refuse(http.StatusForbidden, "only inference calls are forwarded to %s", m.name)
+		if x.R.Method != http.MethodGet && x.R.Method != http.MethodHead {
+			return c, refused.Raising(broker.RefusedWriteAlert)
+		}
+		return c, refused
+	}
+	if c.kind != listing && isSearchingModel(c.model) {
+		return c, errSearchingModel()
+	}
+	return c, nil
+}
+
+// resolve judges a path beneath the route's prefix.
+func (s service) resolve(method, path string) call {
+	if s.locate != nil {
+		return s.locate(method, path)
+	}
+	path, inBase := strings.CutPrefix(path, s.basePath)
+	if !inBase {
+		return call{}
+	}
+	return call{kind: s.endpoint(method, path), path: path, model: modelInPath(path)}
+}
+
+// modelInPath finds the model where Google's APIs name it.
+func modelInPath(path string) string {
+	_, name, _ := strings.Cut(path, "/models/")
+	name, _, _ = strings.Cut(name, ":")
+	return name
 }
 
 // show passes on the texts beneath n.
 func (m *route) show(n *jsontree.Node) {
 	if n.IsString() {
-		m.onShown(n.Str())
+		m.config.OnShown(n.Str())
 	} else if n != nil {
 		for _, item := range n.Items {
 			m.show(item)
@@ -158,8 +186,11 @@ func (m *route) show(n *jsontree.Node) {
 
 // checkedBody returns the request as it may go to the provider, with its text,
 // and records the tool results in it.
-func (m *route) checkedBody(x *broker.Exchange) (*jsontree.Node, string, error) {
+func (m *route) checkedBody(x *broker.Exchange, c call) (*jsontree.Node, string, error) {
 	body, err := x.ReadBody(broker.MaxBody)
+	if err == nil && c.wrapped {
+		body, err = unwrapInvocation(body)
+	}
 	if err != nil {
 		return nil, "", err
 	}
@@ -187,8 +218,11 @@ func (m *route) checkedBody(x *broker.Exchange) (*jsontree.Node, string, error) 
 			return nil, "", err
 		}
 	}
-	if len(removed) > 0 || len(request.Items) < members {
+	if len(removed) > 0 || len(request.Items) < members || m.rules.within != nil {
 		body = request.Encode()
+	}
+	if c.wrapped {
+		body = wrapInvocation(body)
 	}
 	return request, body, nil
 }

@@ -19,6 +19,8 @@ type requestRules struct {
 	// known are the top-level keys that pass. Any other is removed, since each
 	// gateway has its own for searching the web or choosing the upstream.
 	known []string
+	// within holds the same for the members of some of those.
+	within map[string][]string
 	// stored are the top-level keys that bring in tools or content which the
 	// provider keeps, and we cannot see.
 	stored []string
@@ -42,13 +44,10 @@ func (rules *requestRules) apply(request *jsontree.Node) (removed []string, err 
 			return nil, broker.Refuse(http.StatusForbidden, "%s relies on what the provider stores, which cannot be checked", member.RawKey)
 		}
 	}
-	request.Remove(func(member *jsontree.Node) bool {
-		unknown := !slices.Contains(rules.known, member.Key) && !slices.Contains(commonKeys, member.Key)
-		if unknown && member.IsSet() && member.Raw != "[]" {
-			removed = append(removed, member.Name())
-		}
-		return unknown
-	})
+	removed = removeUnknown(request, rules.known)
+	for key, known := range rules.within {
+		removed = append(removed, removeUnknown(request.Get(key), known)...)
+	}
 	before := len(removed)
 	if err := rules.walk(request, &removed); err != nil {
 		return nil, err
@@ -57,6 +56,17 @@ func (rules *requestRules) apply(request *jsontree.Node) (removed []string, err 
 		dropDanglingChoice(request)
 	}
 	return removed, nil
+}
+
+func removeUnknown(object *jsontree.Node, known []string) (removed []string) {
+	object.Remove(func(member *jsontree.Node) bool {
+		unknown := !slices.Contains(known, member.Key) && !slices.Contains(commonKeys, member.Key)
+		if unknown && member.IsSet() && member.Raw != "[]" {
+			removed = append(removed, member.Name())
+		}
+		return unknown
+	})
+	return removed
 }
 
 func (rules *requestRules) walk(n *jsontree.Node, removed *[]string) error {
@@ -130,7 +140,8 @@ func fetches(member *jsontree.Node) bool {
 	case !member.IsSet():
 		return false
 	case member.Key == "source": // a string here only labels a search result
-		return member.IsObject() && !slices.Contains([]string{"base64", "text", "content"}, member.Get("type").Str())
+		isBytes := len(member.Items) == 1 && member.Get("bytes").IsString() // as Converse spells it
+		return member.IsObject() && !isBytes && !slices.Contains([]string{"base64", "text", "content"}, member.Get("type").Str())
 	case member.Key == "type": // a tool that is declared outside any list of tools
 		return broker.HasAnyPrefix(member.Str(), "web_search_2", "web_fetch_2", "code_execution_2", "mcp_toolset")
 	case member.Key == "filedata":
@@ -138,7 +149,7 @@ func fetches(member *jsontree.Node) bool {
 	case member.Key != "url" && strings.HasSuffix(member.Key, "url"): // image_url, file_url, server_url
 		return !isInline(member) && !isInline(member.Get("url"))
 	}
-	return member.Key == "fileid" || member.Key == "fileuri"
+	return member.Key == "fileid" || member.Key == "fileuri" || member.Key == "s3location"
 }
 
 func namesSearchingModel(n *jsontree.Node) bool {

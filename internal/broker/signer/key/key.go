@@ -2,9 +2,7 @@
 package key
 
 import (
-	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/fumehood/fumehood/internal/broker/signer"
 )
@@ -24,37 +22,24 @@ type Place struct{ Variable, Header, Scheme string }
 // Bearer is the place of a key that is sent as a bearer token.
 func Bearer(variable string) Place { return Place{variable, "Authorization", "Bearer "} }
 
-// Source takes the key from the first of its places that has one.
-type Source []Place
-
-// Variables lists the places' variables.
-func (s Source) Variables() (names []string) {
-	for _, place := range s {
-		names = append(names, place.Variable)
-	}
-	return names
-}
-
-// Open finds the key.
-func (s Source) Open(getenv func(string) string, learn func(name, secret string)) (signer.Signer, string, error) {
-	i, key, err := Find(getenv, s.Variables()...)
-	if err != nil {
-		return nil, "", err
-	}
-	learn(s[i].Variable, key)
-	return Header{s[i].Header, s[i].Scheme + key}, s[i].Variable, nil
-}
-
-// Find returns the first key among variables, with the index of its variable.
-func Find(getenv func(string) string, variables ...string) (int, string, error) {
-	for i, variable := range variables {
-		key := strings.Trim(getenv(variable), " \t\r\n\ufeff")
-		if strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }) {
-			return 0, "", fmt.Errorf("%s holds a line break or another character that cannot be in a key; store it again", variable)
-		}
-		if key != "" {
-			return i, key, nil
+// Open takes the key from the first of the places that has one. If none has, it
+// returns no Signer.
+func Open(env signer.Environment, places ...Place) (signer.Credential, error) {
+	for _, place := range places {
+		if key, err := env.Secret(place.Variable); err != nil {
+			return signer.Credential{}, err
+		} else if key.IsSet() {
+			return signer.Credential{Signer: Header{place.Header, place.Scheme + key.Value}, From: key.Name}, nil
 		}
 	}
-	return 0, "", fmt.Errorf("there is no key: set %s in Fumehood's environment (on a fork's pull_request event, GitHub leaves secrets empty)", strings.Join(variables, " or "))
+	return signer.Credential{}, nil
+}
+
+// Find returns the key in a variable, which must have one.
+func Find(env signer.Environment, variable string) (string, error) {
+	key, err := env.Secret(variable)
+	if err == nil && !key.IsSet() {
+		err = signer.NoCredential(variable)
+	}
+	return key.Value, err
 }
