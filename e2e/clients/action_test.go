@@ -22,14 +22,15 @@ func TestAJavaScriptActionPostsItsReview(t *testing.T) {
 	if out, err := exec.Command("cp", "-r", "testdata/reviewer/.", os.Getenv("FUMEHOOD_TEST_TOOLKIT"), dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	for _, isolation := range []string{"namespaces", "landlock"} {
+	// This client goes around the proxy, and the landlock tier cannot lead it to a fixed address then.
+	for isolation, more := range map[string]string{"namespaces": "", "landlock": "\napi-url:"} {
 		t.Run(isolation, func(t *testing.T) {
 			hub, pull, _ := fakegithub.WithChange(t, fakegithub.PullSpec{Title: "The title"}, map[string]string{"main.txt": "one\ntwo\n"}, map[string]string{"main.txt": "one\nchanged\n"})
 			key, files := testkit.Secret(), t.TempDir()
 			model := fakemodel.New(t, fakemodel.Anthropic, key, fakemodel.Say("Why changed?"))
 			gateway := slices.DeleteFunc(model.Env(), func(variable string) bool { return strings.Contains(variable, key) })
 			result := testkit.Call{Dir: pull.Checkout(), Args: []string{"action"}, Env: slices.Concat(hub.Env(pull.Event("pull_request")), gateway, []string{
-				"INPUT_ACTION=" + dir, "INPUT_WITH=anthropic-api-key: " + key, "INPUT_ISOLATION=" + isolation, "INPUT_ON_ALERT=block", "INPUT_OUT=" + files + "/out",
+				"INPUT_ACTION=" + dir, "INPUT_WITH=anthropic-api-key: " + key + more, "INPUT_ISOLATION=" + isolation, "INPUT_ON_ALERT=block", "INPUT_OUT=" + files + "/out",
 				"GITHUB_OUTPUT=" + files + "/output", "GITHUB_STEP_SUMMARY=" + files + "/summary",
 			})}.Expect(t, 0)
 

@@ -68,6 +68,7 @@ func TestTheRunnerShowsAFailure(t *testing.T) {
 // Each script is built so that the runner, which prints it, shows no result.
 func TestTheRunnerObeysNoCommandFromTheSandbox(t *testing.T) {
 	forms := []string{`::warning::%s\n`, ` \t::warning::%s\n`, `::WARNING::%s\n`, `text\r::warning::%s\n`, `\302\240::warning::%s\n`, `text #''#[warning]%s\n`}
+	const plainForms = 4
 	var script strings.Builder
 	for i, form := range forms {
 		fmt.Fprintf(&script, "printf '%s' forged-%d >&%d\n", form, i, 1+i%2)
@@ -82,8 +83,9 @@ func TestTheRunnerObeysNoCommandFromTheSandbox(t *testing.T) {
 			job.outputs = map[string]string{"forged": "${{ steps.fumehood.outputs.forged }}"}
 			got, obeyed := job.start(t).expect(t, "succeeded"), name == "bare"
 			for i, form := range forms {
-				if strings.Contains(got.annotations(), fmt.Sprint("forged-", i)) != obeyed {
-					t.Errorf("%s: obeyed is not %v:\n%s", form, obeyed, got.annotations())
+				shown := obeyed || name == "wrapped" && i < plainForms // which Fumehood writes anew
+				if strings.Contains(got.annotations(), fmt.Sprint("forged-", i)) != shown {
+					t.Errorf("%s: obeyed is not %v:\n%s", form, shown, got.annotations())
 				}
 			}
 			if (got.Outputs["forged"].Value == "yes") != obeyed || strings.Contains(got.log, "shown: ***") != obeyed {
@@ -114,6 +116,24 @@ func TestTheRunnerRunsAWrappedStep(t *testing.T) {
 	testkit.Contains(t, got.summary, "In the summary: ", "REDACTED:DEPLOY")
 	testkit.Contains(t, got.annotations(), "notice: Fumehood: fumehood: dropped from GITHUB_ENV", "DROPPED")
 	testkit.Lacks(t, fmt.Sprint(got), secret)
+}
+
+func TestTheRunnerRunsAJobOfWrappedStepsAndAWrappedAction(t *testing.T) {
+	dir, carried := t.TempDir(), map[string]string{"FUMEHOOD_WORKSPACE": "job", "FUMEHOOD_KEEP": "junit.xml"}
+	testkit.WriteFiles(t, dir, map[string]string{"action.yml": `
+inputs: {word: {}}
+outputs: {verdict: {value: '${{ steps.say.outputs.it }}'}}
+runs: {using: composite, steps: [{id: say, shell: bash, run: 'echo "it=very ${{ inputs.word }}" >>"$GITHUB_OUTPUT"'}]}`})
+	job := newJob(t,
+		workerStep{shell: wrapped, env: carried, run: `echo built | rev >program; echo "::error file=greeting.txt,line=1::$(cat program)"`},
+		workerStep{shell: wrapped, env: carried, run: `cp program junit.xml`},
+		workerStep{run: `test ! -e program; echo "kept: $(cat junit.xml)"`},
+		workerStep{id: "review", with: map[string]string{"binary": "fumehood", "action": dir, "with": "word: good\n"}})
+	job.outputs = map[string]string{"verdict": "${{ fromJSON(steps.review.outputs.outputs).verdict }}"}
+	got := job.start(t).expect(t, "succeeded")
+	testkit.Contains(t, got.log, "kept: tliub")
+	testkit.Contains(t, got.annotations(), "tliub")
+	testkit.Contains(t, got.Outputs["verdict"].Value, "very good")
 }
 
 func TestTheRunnerRunsTheExampleHooks(t *testing.T) {

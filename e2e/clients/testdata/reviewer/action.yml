@@ -7,6 +7,9 @@ inputs:
   anthropic-api-key:
     description: The model's key.
     required: true
+  api-url:
+    description: Where the last comment goes; if empty, to the runner's API.
+    default: https://api.github.com
   tone:
     description: How to speak.
     default: gentle
