@@ -96,7 +96,7 @@ inputs:
   on-alert:
     description: "Whether an alert blocks the run. Values: block, warn. Default: warn."
   provider:
-    description: "Model APIs that the agent may use; key and upstream come from the provider's usual variables. One a line. Values: anthropic, openai, gemini. Default: the agent's own."
+    description: "Model APIs that the agent may use; key and upstream come from the provider's usual variables. One a line. Values: anthropic, openai, gemini, bedrock, vertex, azure. Default: the agent's own."
   credential:
     description: "Other keyed APIs; the agent gets a placeholder in NAME and the address in NAME_URL. One a line."
   allow-host:

@@ -17,6 +17,7 @@ type Preset struct {
 	Name     string // of the preset and of its program
 	Provider string // whose API the agent calls
 
+	cloud      string // that offers that API to this run; see [Preset.Choose]
 	npmPackage string
 	others     []string // further providers that it can use; see [Preset.Choose]
 	configure  func(Setup) Launch
@@ -25,11 +26,11 @@ type Preset struct {
 
 func presets() []Preset {
 	return []Preset{
-		{"claude", "anthropic", "@anthropic-ai/claude-code", nil, configureClaude, readClaude},
-		{"codex", "openai", "@openai/codex", nil, configureCodex, readCodex},
-		{"gemini", "gemini", "@google/gemini-cli", nil, configureGemini, readGemini},
-		{"copilot", "anthropic", "@github/copilot", []string{"openai"}, configureCopilot, readCopilot},
-		{"opencode", "anthropic", "opencode-ai", []string{"openai", "gemini"}, configureOpencode, readOpencode},
+		{"claude", "anthropic", "", "@anthropic-ai/claude-code", nil, configureClaude, readClaude},
+		{"codex", "openai", "", "@openai/codex", nil, configureCodex, readCodex},
+		{"gemini", "gemini", "", "@google/gemini-cli", nil, configureGemini, readGemini},
+		{"copilot", "anthropic", "", "@github/copilot", []string{"openai"}, configureCopilot, readCopilot},
+		{"opencode", "anthropic", "", "opencode-ai", []string{"openai", "gemini"}, configureOpencode, readOpencode},
 	}
 }
 
@@ -67,7 +68,9 @@ type Setup struct {
 	// tools there in place of its own shell and file tools.
 	Env []string
 
-	provider string // the preset's
+	// These are the preset's.
+	provider, cloud string
+	api             api
 }
 
 // getenv returns a variable's last value, as exec does.
@@ -108,9 +111,10 @@ type Launch struct {
 
 // Launch works out how to start the agent.
 func (p Preset) Launch(s Setup) (Launch, error) {
-	if s.provider = p.Provider; s.getenv(apis[p.Provider].baseURL) == "" {
-		return Launch{}, fmt.Errorf("the agent %s needs the provider %s, which this run does not have", p.Name, p.Provider)
+	if err := p.checkServed(s); err != nil {
+		return Launch{}, err
 	}
+	s.provider, s.cloud, s.api = p.Provider, p.cloud, p.api()
 	l := p.configure(s)
 	l.Argv = append([]string{s.Program}, l.Argv...)
 	l.Env = override(s.Env, l.Env)

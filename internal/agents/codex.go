@@ -17,7 +17,7 @@ func configureCodex(s Setup) Launch {
 		// Codex ignores OPENAI_BASE_URL.
 		"model_provider": "fumehood",
 		"model_providers": object{"fumehood": object{
-			"name": "Fumehood", "base_url": s.getenv("OPENAI_BASE_URL"), "env_key": "OPENAI_API_KEY", "wire_api": "responses",
+			"name": "Fumehood", "base_url": s.getenv(s.api.baseURL), "env_key": s.api.key, "wire_api": "responses",
 		}},
 		"analytics":                   object{"enabled": false},
 		"check_for_update_on_startup": false,

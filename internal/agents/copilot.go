@@ -23,7 +23,7 @@ func configureCopilot(s Setup) Launch {
 	} else {
 		args = append(args, "--available-tools=bash,read_bash,stop_bash,view,grep,rg,glob,edit,create,apply_patch")
 	}
-	api := apis[s.provider]
+	api := s.api
 	return Launch{
 		Argv: slices.Concat(args, s.Args),
 		Dir:  path.Join(s.Home, emptyDir), // the flags cover only what this release loads from there

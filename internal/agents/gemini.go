@@ -17,11 +17,15 @@ func configureGemini(s Setup) Launch {
 	// waiting for that. After a long tool result, its answer would be lost.
 	const blockingStdout = ".gemini/blocking-stdout.cjs"
 	tools := object{"core": []string{"run_shell_command"}, "useRipgrep": false, "shell": object{"enableInteractiveShell": false}}
+	login := "gemini-api-key"
+	if s.cloud == "vertex" {
+		login = "vertex-ai"
+	}
 	settings := object{
-		"security":     object{"auth": object{"selectedType": "gemini-api-key"}},
+		"security":     object{"auth": object{"selectedType": login}},
 		"privacy":      object{"usageStatisticsEnabled": false},
 		"general":      object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-		"model":        object{"name": cmp.Or(s.Model, "pro")},
+		"model":        object{"name": cmp.Or(s.Model, "flash")}, // free keys have no quota for Pro, which "auto" may choose
 		"skills":       object{"enabled": false},
 		"hooksConfig":  object{"enabled": false},
 		"experimental": object{"enableAgents": false},

@@ -9,7 +9,10 @@ import (
 )
 
 func configureOpencode(s Setup) Launch {
-	api := apis[s.provider]
+	api := s.api
+	if s.cloud == "bedrock" && s.provider == "anthropic" {
+		api.vendor = "amazon-bedrock" // it speaks Converse there
+	}
 	provider := object{"options": object{"baseURL": s.getenv(api.baseURL) + api.version, "apiKey": s.getenv(api.key)}}
 	permission := object{"*": "deny"}
 	config := object{

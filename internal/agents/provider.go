@@ -25,6 +25,7 @@ type Clues struct {
 	Named  []string // by the setting provider
 	HasKey func(provider string) bool
 	Model  string
+	Getenv func(name string) string // the supervisor's
 }
 
 // Providers lists all that the agent can use.
@@ -33,21 +34,27 @@ func (p Preset) Providers() []string { return append([]string{p.Provider}, p.oth
 // Choose returns the preset with its Provider settled. Each clue in turn
 // narrows the choice, unless it would leave nothing.
 func (p Preset) Choose(c Clues) (Preset, error) {
-	left := p.Providers()
-	for _, fits := range []func(provider string) bool{
+	if cloud, makers := p.firstCloud(c.Named); cloud != "" {
+		return p.chooseIn(cloud, makers, c)
+	}
+	left := narrow(p.Providers(),
 		func(provider string) bool { return slices.Contains(c.Named, provider) },
 		c.HasKey,
-		func(provider string) bool { return apis[provider].makes(c.Model) },
-	} {
-		if fitting := slices.DeleteFunc(slices.Clone(left), func(provider string) bool { return !fits(provider) }); len(fitting) > 0 {
-			left = fitting
-		}
-	}
+		func(provider string) bool { return apis[provider].makes(c.Model) })
 	if len(left) > 1 { // a guess could send one provider's key to another
 		return p, fmt.Errorf("%s can use %s; say which with provider or model, and give that one's key", p.Name, strings.Join(left, " or "))
 	}
 	p.Provider = left[0]
 	return p, nil
+}
+
+func narrow(left []string, clues ...func(provider string) bool) []string {
+	for _, fits := range clues {
+		if fitting := slices.DeleteFunc(slices.Clone(left), func(provider string) bool { return !fits(provider) }); len(fitting) > 0 {
+			left = fitting
+		}
+	}
+	return left
 }
 
 func (a api) makes(model string) bool {

@@ -112,8 +112,8 @@ var settings = sync.OnceValue(func() []Setting {
 		choice(Setting{Name: "on-alert", Help: "Whether an alert blocks the run", Default: OnAlertWarn},
 			func(p *Policy) *string { return &p.OnAlert }, OnAlertBlock, OnAlertWarn),
 
-		{Name: "provider", Arg: "anthropic|openai|gemini", Help: "Model APIs that the agent may use; key and upstream come from the provider's usual variables", Default: "the agent's own", List: true, words: true, bound: within(sameWord),
-			assign: many(oneOf("anthropic", "openai", "gemini"), func(p *Policy) *[]string { return &p.Providers })},
+		{Name: "provider", Arg: "anthropic|openai|gemini|bedrock|vertex|azure", Help: "Model APIs that the agent may use; key and upstream come from the provider's usual variables", Default: "the agent's own", List: true, words: true, bound: within(sameWord),
+			assign: many(oneOf("anthropic", "openai", "gemini", "bedrock", "vertex", "azure"), func(p *Policy) *[]string { return &p.Providers })},
 		{Name: "credential", Arg: "NAME=URL", Help: "Other keyed APIs; the agent gets a placeholder in NAME and the address in NAME_URL", List: true, bound: within(sameText),
 			assign: many(credential, func(p *Policy) *[]Variable { return &p.Credentials })},
 		{Name: "allow-host", Arg: "HOST[:PORT]", Help: "Hosts that the agent may reach; *. is a wildcard, and the port is 443 unless named", List: true, words: true, bound: within(coversHost),

@@ -2,6 +2,7 @@ package signer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -75,7 +76,10 @@ func (e Environment) Required(form Form, names ...string) (Variable, error) {
 	return v, nil
 }
 
+// ErrNoCredential is wrapped by the errors of [NoCredential].
+var ErrNoCredential = errors.New("there is no key")
+
 // NoCredential is the error for an environment that has none of the ways.
 func NoCredential(ways string) error {
-	return fmt.Errorf("there is no key: set %s in Fumehood's environment (on a fork's pull_request event, GitHub leaves secrets empty)", ways)
+	return fmt.Errorf("%w: set %s in Fumehood's environment (on a fork's pull_request event, GitHub leaves secrets empty)", ErrNoCredential, ways)
 }

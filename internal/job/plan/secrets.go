@@ -13,6 +13,7 @@ import (
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/broker/route/model"
+	"github.com/fumehood/fumehood/internal/broker/signer"
 	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
@@ -56,13 +57,11 @@ func learnSecrets(ctx context.Context, rec *record.Record, request Request, p *p
 	}
 	// These authenticate, so they are no guesses, whatever a commit holds.
 	names := []string{github.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
-	preset, _ := agents.Lookup(p.Agent) // Task says so if it is unknown
-	for _, provider := range append(preset.Providers(), p.Providers...) {
-		names = append(names, model.KeyVariable(provider))
-	}
 	for _, name := range names {
 		rec.Learn(name, request.Getenv(name))
 	}
+	preset, _ := agents.Lookup(p.Agent) // Task says so if it is unknown
+	model.LearnSecrets(signer.Environment{Getenv: request.Getenv, ReadFile: source.ReadCredentials, Learn: rec.Learn}, append(preset.Providers(), p.Providers...))
 	s.SearchCommitted = sync.OnceValue(func() error {
 		return rec.Redactor.Tolerate(func(scan func(io.Reader) error) error { return source.readTrustedTree(ctx, scan) })
 	})

@@ -53,7 +53,7 @@ func (p *Plan) Task() (t Task, err error) {
 	if t.Agent, err = p.findAgent(); err != nil {
 		return t, err
 	}
-	t.Providers, err = p.Policy.ProvidersWith(t.Agent.Provider)
+	t.Providers, err = p.Policy.ProvidersWith(t.Agent.Account())
 	return t, err
 }
 
@@ -62,8 +62,8 @@ func (p *Plan) findAgent() (*Agent, error) {
 	if err != nil {
 		return nil, p.Policy.Blame("agent", err)
 	}
-	hasKey := func(provider string) bool { return p.Getenv(model.KeyVariable(provider)) != "" }
-	if preset, err = preset.Choose(agents.Clues{Named: p.Policy.Providers, HasKey: hasKey, Model: p.Policy.Model}); err != nil {
+	hasKey := func(provider string) bool { return model.HasAccount(p.Getenv, provider) }
+	if preset, err = preset.Choose(agents.Clues{Named: p.Policy.Providers, HasKey: hasKey, Model: p.Policy.Model, Getenv: p.Getenv}); err != nil {
 		return nil, p.Policy.Blame("agent", err)
 	}
 	installed, err := preset.Find(p.Boundary.SearchPath(os.Getenv("PATH")), append(p.Boundary.Roots(), p.Boundary.Dir)[0])

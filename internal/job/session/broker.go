@@ -25,17 +25,12 @@ func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Serv
 		return nil, errors.New("api-key is the key of one provider; set agent or one provider, or give several keys through their own variables")
 	}
 	shared := broker.Config{MaxRequests: p.MaxRequests, MaxTokens: p.MaxTokens, Redactor: s.rec.Redactor, Transport: s.plan.Forge.Transport, OnEvent: s.brokerEvent, Stop: s.rec.Abort}
-	config := route.Config{Providers: s.task.Providers, MayReach: p.MayReach, Getenv: s.plan.Getenv}
+	config := route.Config{Providers: s.task.Providers, MayReach: p.MayReach, Getenv: s.plan.Getenv, ReadFile: s.plan.ReadCredentials, OnAnswer: s.onAnswer}
 	if s.subject.Change != nil {
 		config.OnShown = sent.Add
 	}
 	if s.plan.APIKey != "" {
-		config.Getenv = func(name string) string {
-			if name == model.KeyVariable(s.task.Providers[0]) {
-				return s.plan.APIKey
-			}
-			return s.plan.Getenv(name)
-		}
+		config.Getenv = model.WithKey(s.plan.Getenv, s.task.Providers[0], s.plan.APIKey)
 	}
 	for _, c := range p.Credentials {
 		config.Credentials = append(config.Credentials, keyed.Credential{Name: c.Name, URL: c.Value})
@@ -52,6 +47,9 @@ func (s *session) openBroker(ctx context.Context, box sandbox, typed *tools.Serv
 	b := broker.New(shared)
 	s.rec.AtExit(b.Close)
 	if err := route.Open(b, config); err != nil {
+		return nil, err
+	}
+	if err := b.Prepare(ctx); err != nil {
 		return nil, err
 	}
 	listener := box.Listener()

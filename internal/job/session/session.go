@@ -30,6 +30,7 @@ type session struct {
 	task    plan.Task
 	subject *subject.Subject
 	asking  chan struct{} // holds the one approval that is being asked for
+	trouble trouble
 	// toolEnv gives the variables of the host's tools. It is set before the first sandbox is built.
 	toolEnv func(runner.Paths) []string
 }
@@ -89,9 +90,9 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	case len(ended.Violations) > 0:
 		return nil, record.Blocked("%w", ended.Violations[0])
 	case ended.Limit != "":
-		return nil, limitError(ended.Limit, box.model.Limits)
+		return nil, s.trouble.explain(limitError(ended.Limit, box.model.Limits))
 	}
-	left := &Left{Isolation: box.Isolation(), Protection: box.protection(), Usage: b.Usage(), Models: b.Models(), Failure: s.failure(ended, transcript)}
+	left := &Left{Isolation: box.Isolation(), Protection: box.protection(), Usage: b.Usage(), Models: b.Models(), Failure: s.trouble.explain(s.failure(ended, transcript))}
 	if subject.Change != nil && len(left.Models) > 0 {
 		if left.Coverage, err = s.measure(sent); err != nil {
 			return nil, err
@@ -105,6 +106,7 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 	}
 	left.Outbox = outbox.Source{Outbox: box.Outbox(), Drafts: drafts(b), Workspace: box.Paths().Workspace}
 	left.Outbox.Submitted, left.Outbox.Answer, left.NoAnswer = answer(typed, transcript)
+	left.NoAnswer = s.trouble.explain(left.NoAnswer)
 	left.Outbox.Patch, err = s.patch(box.model.Workspace)
 	return left, err
 }

@@ -23,7 +23,7 @@ func openAzure(env signer.Environment) (services []service, err error) {
 	}
 	gpt := service{
 		api: openAI(), prefix: "/azure", maker: ofOpenAI, locate: locateInAzureOpenAI, switches: openAIVariables("/openai/v1"),
-		gives: variables{keys: []string{"AZURE_OPENAI_API_KEY"}, addresses: map[string]string{"AZURE_OPENAI_ENDPOINT": ""}},
+		gives: variables{keys: []string{"AZURE_OPENAI_API_KEY"}, addresses: map[string]string{"AZURE_OPENAI_ENDPOINT": "", "AZURE_OPENAI_BASE_URL": "/openai/v1"}},
 	}
 	entra, errEntra := azure.Open(env)
 	for _, r := range []azureResource{

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -200,6 +201,14 @@ func LearnSecrets(env signer.Environment, names []string) {
 // KeyVariable returns the usual variable for a provider's key, or "" for an
 // unknown provider.
 func KeyVariable(name string) string { return providers()[name].keyVariable }
+
+// HasAccount reports whether getenv holds a credential for one of the makers, or
+// what is needed to obtain one.
+func HasAccount(getenv func(string) string, name string) bool {
+	unread := func(string) ([]byte, error) { return []byte("unread"), nil }
+	_, err := providers()[name].open(signer.Environment{Getenv: getenv, ReadFile: unread, Learn: func(_, _ string) {}})
+	return !errors.Is(err, signer.ErrNoCredential)
+}
 
 // WithKey returns getenv as it would be if key were the provider's.
 func WithKey(getenv func(string) string, provider, key string) func(string) string {
