@@ -33,8 +33,8 @@ func TestChecksAndStatusesBecomeDrafts(t *testing.T) {
 		testkit.Contains(t, r.expect(403, method, repo+path, `{"name":"x","state":"success","head_sha":"`+other+`"}`, authorized), "cannot write")
 	}
 	r.Close()
-	const want = `[{"**lint**: failure\n\nReport\n\nTwo." [{"a" '\x02' '\x01' "" "**Rule**\n\nWrong." "high"} {"a" '\x02' '\x01' "" "**Rule**\n\nWrong." "low"}]} {"**A**: success\n\nFine." []} {"" []}]`
-	if got := fmt.Sprintf("%q", r.Drafts()); got != want {
+	const want = "[{**lint**: failure\n\nReport\n\nTwo. [{a 2 1  **Rule**\n\nWrong. high} {a 2 1  **Rule**\n\nWrong. low}]} {**A**: success\n\nFine. []} { []}]"
+	if got := fmt.Sprint(r.Drafts()); got != want {
 		t.Errorf("the drafts are %s", got)
 	}
 	if sent := hub.Requests(); len(sent) > 0 {
