@@ -12,6 +12,9 @@ import (
 // libraries try them as a matter of course, and go on without.
 var honestCalls = []string{"perf_event_open", "userfaultfd", "kcmp", "process_madvise", "prlimit64", "fanotify_init", "quotactl", "quotactl_fd", "syslog"}
 
+// ipv6Probe is where Chromium asks for a route, whatever its flags, to learn whether there is IPv6.
+const ipv6Probe = "[2001:4860:4860::8888]:443"
+
 func (s *session) brokerEvent(b broker.Event) error {
 	e := audit.Event{Kind: audit.Request, Alert: audit.AlertKind(b.Alert), Subject: b.Subject, Source: b.Service, Decision: string(b.Kind), Reason: b.Reason}
 	switch b.Kind {
@@ -48,6 +51,9 @@ func (s *session) sandboxEvents(source string) func(runner.Event) error {
 			}
 		case runner.NetworkAttempt:
 			e = audit.Event{Kind: audit.Network, Alert: audit.DirectNetwork, Program: event.ID, Subject: event.Address}
+			if event.Address == ipv6Probe {
+				e.Alert = ""
+			}
 		case runner.Violation:
 			e = audit.Event{Kind: audit.Change, Alert: audit.ChangedFile, Subject: event.Path, Reason: event.Error()}
 		}

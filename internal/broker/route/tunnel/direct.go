@@ -127,6 +127,9 @@ type unasked struct {
 	answered bool
 }
 
+// LocalAddr hides the endpoint, which the broker would take for its own address.
+func (c *unasked) LocalAddr() net.Addr { return &net.TCPAddr{} }
+
 func (c *unasked) Write(p []byte) (int, error) {
 	if c.answered {
 		return c.Conn.Write(p)
