@@ -46,4 +46,5 @@ func (b *bench) proofs() {
 		row(work, fmt.Sprint(runs), fmt.Sprintf("%s (%s)", milliseconds(took), verdict(took <= 100*time.Millisecond, false)), "100 ms")
 	}
 	measure("Over the snapshot")
+	measure("Over the snapshot and as many files from `setup`", "--setup", fmt.Sprintf("mkdir deps; cd deps; seq %d | xargs touch", files))
 }
