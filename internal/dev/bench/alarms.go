@@ -38,18 +38,18 @@ func joined(size int, names string, roots ...string) (text []byte) {
 	return text
 }
 
-// findings counts what a scanner reports in a file.
-func (b *bench) findings(args ...string) int {
-	report := filepath.Join(b.dir, "report.json")
-	b.once(contender{stdin: filepath.Join(b.dir, "input"), args: append([]string{"sh", "-c", `"$@" >"$0" || [ $? = 1 ]`, report}, args...)})
-	var list []json.RawMessage
-	check(json.Unmarshal(must(os.ReadFile(report)), &list))
-	return len(list)
+// report runs a scanner on a file, and decodes what it prints. The status 1 only says that it found something.
+func report[T any](b *bench, file string, args ...string) (decoded T) {
+	out := filepath.Join(b.dir, "report.json")
+	b.once(contender{stdin: file, args: append([]string{"sh", "-c", `"$@" >"$0" || [ $? = 1 ]`, out}, args...)})
+	check(json.Unmarshal(must(os.ReadFile(out)), &decoded))
+	return decoded
 }
 
 func (b *bench) alarms() {
 	size := b.scaled(15 * megabyte)
 	npm := filepath.Dir(filepath.Dir(must(filepath.EvalSymlinks(must(exec.LookPath("npm"))))))
+	goSource := func(dir string) string { return filepath.Join(goRoot(), "src", dir) }
 	table("False alarms", fmt.Sprintf("Findings, and findings per MB, in up to %d MB of published files that hold no live secret, without tests and their data. "+
 		"Samples of keys in comments count too. The text comes on stdin, so that no scanner skips a file by its name. Must be no more than the better peer's.", size/megabyte),
 		"Input", "MB", "Fumehood", "betterleaks", "gitleaks", "Verdict")
@@ -57,17 +57,17 @@ func (b *bench) alarms() {
 		name string
 		text []byte
 	}{
-		{"Go: the standard library", joined(size, `\.go$`, filepath.Join(goRoot(), "src", "net"), filepath.Join(goRoot(), "src", "crypto"), filepath.Join(goRoot(), "src", "cmd", "go"), filepath.Join(goRoot(), "src", "syscall"))},
+		{"Go: the standard library", joined(size, `\.go$`, goSource("net"), goSource("crypto"), goSource("cmd/go"), goSource("syscall"))},
 		{"Python: the standard library", joined(size, `\.py$`, must(filepath.Glob("/usr/lib/python3.*"))...)},
 		{"JavaScript: npm", joined(size, `\.[cm]?js$`, npm)},
 		{"C: the system's headers", joined(size, `\.h$`, "/usr/include")},
-		{"Lock files of Go and npm", joined(size, `/(?:go\.sum|package-lock\.json|yarn\.lock)$`, filepath.Join(goRoot(), "src"), os.Getenv("GOMODCACHE"))},
+		{"Lock files of Go and npm", joined(size, `/(?:go\.sum|package-lock\.json|yarn\.lock)$`, goSource(""), os.Getenv("GOMODCACHE"))},
 	} {
 		file, megabytes := b.write("input", input.text), float64(len(input.text))/megabyte
 		peer := func(name string) int {
-			return b.findings(name, "stdin", "--no-banner", "--max-decode-depth", "2", "--report-format", "json", "--report-path", "-")
+			return len(report[[]struct{}](b, file, name, "stdin", "--no-banner", "--max-decode-depth", "2", "--report-format", "json", "--report-path", "-"))
 		}
-		counts := []int{b.findings("fumehood", "scan", "--format", "json", file), peer("betterleaks"), peer("gitleaks")}
+		counts := []int{len(report[struct{ Findings []struct{} }](b, file, "fumehood", "scan", "--format", "json").Findings), peer("betterleaks"), peer("gitleaks")}
 		cells := []string{input.name, fmt.Sprintf("%.1f", megabytes)}
 		for _, n := range counts {
 			cells = append(cells, fmt.Sprintf("%d (%.2f)", n, float64(n)/megabytes))
