@@ -151,3 +151,44 @@ func TestASetupThatCannotWorkIsRefused(t *testing.T) {
 	testkit.Contains(t, l.run(125, "true", "--setup", "true", "--isolation", "landlock").Stderr, "setup", "needs an overlay", "use another isolation")
 	testkit.Contains(t, l.run(125, "true", "--setup-host", "*").Stderr, "set setup")
 }
+
+func TestTypedToolsGetWhatTheSetupMadeAndTheAgentAnEmptyHome(t *testing.T) {
+	l, dir := newLocal(t, oneFile), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"tools.yml": "tools:\n  build:\n    description: Build\n    run: [sh, -c, 'cat dep ~/made; echo >~/later']\n"})
+	result := l.run(0, mcpClient+`call build {}; call read_file '{"path":"dep"}'; echo "home: $(ls ~)."`, "--tools", dir+"/tools.yml", "--setup", "echo in-workspace >dep; echo in-home >~/made")
+	testkit.Contains(t, result.Stdout, `in-workspace\nin-home`, "home: .")
+}
+
+func TestWhatAKilledSetupLeftIsClearedByTheNextRun(t *testing.T) {
+	l, temp := newLocal(t, oneFile), t.TempDir()
+	l.env = []string{"TMPDIR=" + temp}
+	cmd, rest := started(t, l.call("echo ready; sleep 600", "--setup", "mkdir -p ~/go/mod; touch ~/go/mod/x; chmod 555 ~/go/mod"))
+	_ = cmd.Process.Kill()
+	rest()
+	if left, _ := os.ReadDir(temp); len(left) == 0 {
+		t.Fatal("the killed run left nothing")
+	}
+	l.run(0, "true", "--setup", "mkdir -p a/b; chmod 0 a; (for i in $(seq 30); do mkdir $(printf %0200d 0); cd $_; done)")
+	if left, _ := os.ReadDir(temp); len(left) > 0 {
+		t.Errorf("left %v", left)
+	}
+	testkit.Contains(t, l.report().SetupFailure, "could not be handed on")
+}
+
+func TestTheCeilingBoundsTheSetup(t *testing.T) {
+	l := newLocal(t, oneFile)
+	under := func(ceiling string, status int, script string, flags ...string) string {
+		l.env = []string{"FUMEHOOD_CEILING=" + writeTemp(t, ceiling), "CORP=" + testkit.Secret()}
+		return l.run(status, script, append(flags, "--setup", "touch made")...).Stderr
+	}
+	const named = "allow-host: [registry.example.com]"
+	under(named, 0, "true", "--setup-host", "registry.example.com")
+	under(named+"\nsetup-host: ['*']", 0, "true", "--setup-host", "other.example.com")
+	for _, asked := range [][]string{
+		{named, "--setup-host", "*"}, {named, "--setup-host", "other.example.com"}, {named, "--setup-credential", "CORP=https://other.example.com"},
+		{"setup-host: ['*']", "--setup-host", "127.0.0.1:8080"}, {"cache: [go]", "--cache", "npm"}, {"read: []", "--cache", t.TempDir()},
+	} {
+		testkit.Contains(t, under(asked[0], 125, "true", asked[1:]...), "ceiling")
+	}
+	testkit.Contains(t, under("workspace: read-only", 1, "cat made && touch more"), "Read-only")
+}

@@ -19,27 +19,30 @@ import (
 // Freeze closes an overlay, whose sandboxes must be closed, and returns what they
 // made. Changes to the tree's files are dropped, as are special files and what
 // leaveOut names. The layer lies in StateDir: close it after its last use.
-func (w *Workspace) Freeze(leaveOut Filter) (_ *Layer, err error) {
-	defer func() { err = errors.Join(err, w.Close()) }()
-	if w.keeper == nil || w.config.Base != nil || w.config.Keep != "" {
-		return nil, errors.New("only an overlay without Base and Keep can be frozen")
+func (w *Workspace) Freeze(leaveOut Filter) (*Layer, error) {
+	l, err := w.freeze(leaveOut)
+	if err = errors.Join(err, w.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("freezing the overlay: %w", err), l.Close())
+	}
+	return l, nil
+}
+
+func (w *Workspace) freeze(leaveOut Filter) (l *Layer, err error) {
+	if l = new(Layer); w.keeper == nil || w.config.Base != nil || w.config.Keep != "" {
+		return l, errors.New("only an overlay without Base and Keep can be frozen")
 	}
 	w.leaving.Wait()
-	l := &Layer{dir: w.state + "-frozen"}
-	if w.onDisk {
+	if l.dir = w.state + "-frozen"; w.onDisk {
 		err = os.Rename(filepath.Join(w.state, wire.ChangesDir), l.dir)
 	} else {
 		owner := w.keeper.Owner
 		owner.Switch = owner.Switch && owner.UID != os.Geteuid()
 		err = tree.Copy(osutil.Path(w.changes), l.dir, owner, w.config.Disk)
 	}
-	if err == nil {
-		err = errors.Join(os.Chmod(l.dir, 0o700), l.prune(w, leaveOut))
-	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("freezing the overlay: %w", err), l.Close())
+		return l, osutil.Cause(err)
 	}
-	return l, nil
+	return l, errors.Join(os.Chmod(l.dir, 0o700), l.prune(w, leaveOut))
 }
 
 func (l *Layer) prune(w *Workspace, leaveOut Filter) error {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/fumehood/fumehood/runner"
 )
 
 const workDirPrefix = "fumehood-run-"
@@ -40,7 +42,7 @@ func newWorkDir(parent string) (*workDir, error) {
 
 func (w *workDir) remove() error {
 	defer w.lock.Close()
-	return os.RemoveAll(w.path)
+	return runner.RemoveKept(w.path) // a killed run's set-up may have closed directories there
 }
 
 func clearAbandoned(parent string) {

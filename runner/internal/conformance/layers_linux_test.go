@@ -24,8 +24,15 @@ func newLayered(t *testing.T, tier tier) layered {
 	testkit.WriteFiles(t, cache, map[string]string{"old/warm": "warm\n", "gone": "gone\n"})
 	check(os.Chmod(d.Tree, 0o755))
 	return layered{t, tier, d, runner.WorkspaceConfig{
-		Tree: d.Tree, Path: "/w", Overlay: true, Isolation: tier.Isolation, StateDir: t.TempDir(), Caches: []runner.Cache{{Source: cache, Target: "go/pkg/mod"}},
+		Tree: d.Tree, Path: "/w", Overlay: true, Isolation: tier.Isolation, StateDir: diskDir(t), Caches: []runner.Cache{{Source: cache, Target: "go/pkg/mod"}},
 	}}
+}
+
+// diskDir is not beneath /tmp, which many distributions keep in memory.
+func diskDir(t *testing.T) string {
+	dir := must(os.MkdirTemp("/var/tmp", "fumehood-test-"))
+	t.Cleanup(func() { check(runner.RemoveKept(dir)) })
+	return dir
 }
 
 func (l layered) open() *runner.Workspace { return must(runner.OpenWorkspace(l.t.Context(), l.config)) }
@@ -108,7 +115,7 @@ func TestALinkIntoALayerChangesWithItsTarget(t *testing.T) {
 func TestKeptChangesOutliveTheWorkspace(t *testing.T) {
 	eachTierWithMounts(t, func(t *testing.T, tier tier) {
 		l := newLayered(t, tier)
-		l.config.Keep, l.config.Unguarded = t.TempDir()+"/kept", true
+		l.config.Keep, l.config.Unguarded = diskDir(t)+"/kept", true
 		l.fresh(`echo one >~/made; echo two >lock; rm -r docs ~/go/pkg/mod/gone; mkdir -p ro/dir; chmod 500 ro`)
 		result, said := l.fresh(`cat ~/made lock; test ! -e docs -a ! -e ~/go/pkg/mod/gone`)
 		check(expect(fmt.Sprint(result.Status, said), "0one\ntwo\n"))
@@ -120,6 +127,9 @@ func TestKeptChangesOutliveTheWorkspace(t *testing.T) {
 func TestChangesOnDiskCountAsDiskAndNotAsMemory(t *testing.T) {
 	eachTierWithMounts(t, func(t *testing.T, tier tier) {
 		for onDisk, want := range map[bool]runner.Limit{true: "", false: runner.LimitMemory} {
+			if testing.Short() { // as on the old kernels, which leave no choice of the place
+				break
+			}
 			l := newLayered(t, tier)
 			l.config.OnDisk = onDisk
 			w := l.open()
@@ -133,5 +143,22 @@ func TestChangesOnDiskCountAsDiskAndNotAsMemory(t *testing.T) {
 		l.config.OnDisk, l.config.Disk = true, 3<<20
 		result, _ := l.fresh(`for f in big ~/big; do head -c 2M /dev/zero >$f; done`)
 		check(expect(result.Limit, runner.LimitDisk))
+	})
+}
+
+func TestHomeFilesReplaceWhatALayerLeft(t *testing.T) {
+	eachTierWithMounts(t, func(t *testing.T, tier tier) {
+		l := newLayered(t, tier).frozen(true, `cd; ln -s /w/lock link; ln -s /w/src linked; mkdir -p dir/sub closed; touch closed/a file; chmod 500 dir closed .`, nil)
+		w := l.open()
+		defer w.Close()
+		var said strings.Builder
+		ours := []byte("ours\n")
+		sandbox := tier.sandbox(t, l.d, func(c *runner.Config) { c.Workspace = w })
+		defer sandbox.Close()
+		result := must(sandbox.Run(t.Context(), runner.Command{
+			Args: []string{"sh", "-c", "cat lock src/a.go; cd; cat link linked/a.go dir closed/a file/a"}, Stdout: &said, Stderr: &said,
+			HomeFiles: map[string][]byte{"link": ours, "linked/a.go": ours, "dir": ours, "closed/a": ours, "file/a": ours},
+		}))
+		check(expect(fmt.Sprint(result.Violations, said.String()), "[]lock\na\n"+strings.Repeat("ours\n", 5)))
 	})
 }

@@ -59,7 +59,7 @@ func (k *keeper) showAsOwn(dir, name string) error {
 
 // mapIDs returns a read-only mount of dir in which the files of uid and gid are the command's.
 func (k *keeper) mapIDs(dir string, uid, gid int) (*os.File, error) {
-	if !overlaysMappedMounts() {
+	if !isLinux(5, 19) { // kernels just before it make such a mount, and then refuse it as a layer
 		return nil, errors.ErrUnsupported
 	}
 	users, err := newUserNamespace(syscall.SysProcIDMap{ContainerID: uid, HostID: k.Owner.UID, Size: 1}, syscall.SysProcIDMap{ContainerID: gid, HostID: k.Owner.GID, Size: 1})
@@ -77,16 +77,6 @@ func (k *keeper) mapIDs(dir string, uid, gid int) (*os.File, error) {
 		return nil, err
 	}
 	return mapped, nil
-}
-
-// overlaysMappedMounts is true from Linux 5.19. Kernels just before it make such a
-// mount, and then refuse it as a layer.
-func overlaysMappedMounts() bool {
-	var name unix.Utsname
-	var major, minor int
-	_ = unix.Uname(&name)
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
-	return major > 5 || major == 5 && minor >= 19
 }
 
 // newUserNamespace needs a process to make one. That is held before its first

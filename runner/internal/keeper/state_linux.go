@@ -19,7 +19,7 @@ func (k *keeper) chooseState() error {
 	if k.Keep != "" {
 		return k.useDisk(k.Keep, "the changes to the workspace are kept in "+k.Keep+", whose file system cannot hold an overlay; use a directory on a disk, in a container a volume")
 	}
-	if k.OnDisk && k.mkdir(k.State, 0o700) == nil && kindOf(k.State) != unix.TMPFS_MAGIC && holdsOverlay(k.State) {
+	if k.OnDisk && hasUserMarks() && k.mkdir(k.State, 0o700) == nil && kindOf(k.State) != unix.TMPFS_MAGIC && holdsOverlay(k.State) {
 		k.onDisk, k.marks = true, "userxattr"
 		return os.Symlink(k.State, "state")
 	}
@@ -27,7 +27,7 @@ func (k *keeper) chooseState() error {
 	case takes(".", "user"): // tmpfs does from Linux 6.6
 		k.marks = "userxattr"
 	case takes(".", "trusted"): // only from the host's root
-		k.marks = "redirect_dir=nofollow,metacopy=off"
+		k.marks = rootsMarks
 	default:
 		return k.useDisk(k.State, "before Linux 6.6 an overlay is kept in the temporary directory, whose file system cannot hold one; set TMPDIR to a directory on a disk, in a container a volume")
 	}
@@ -41,8 +41,24 @@ func (k *keeper) useDisk(dir, ifUnfit string) error {
 	if !holdsOverlay(dir) {
 		return errors.New(ifUnfit)
 	}
-	k.onDisk, k.marks = true, "userxattr"
+	if k.onDisk, k.marks = true, "userxattr"; !hasUserMarks() {
+		k.marks = rootsMarks
+	}
 	return nil
+}
+
+// rootsMarks are attributes that only the host's root can set, or remove.
+const rootsMarks = "redirect_dir=nofollow,metacopy=off"
+
+func hasUserMarks() bool { return isLinux(5, 11) }
+
+// isLinux reports whether the kernel is of that version or a later one.
+func isLinux(major, minor int) bool {
+	var name unix.Utsname
+	var hasMajor, hasMinor int
+	_ = unix.Uname(&name)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &hasMajor, &hasMinor)
+	return hasMajor > major || hasMajor == major && hasMinor >= minor
 }
 
 // holdsOverlay reports whether dir can be an upper layer. That rules out

@@ -85,11 +85,26 @@ func writeHome(command *wire.Command) error {
 			return fmt.Errorf("%q is not a clean relative path", name)
 		}
 		path := filepath.Join(command.Home, name)
+		clearWay(command.Home, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// clearWay removes what an earlier sandbox left at name in a shared HOME, and any
+// link on the way there. If that fails, so does the writing.
+func clearWay(home, name string) {
+	for dir := range strings.SplitSeq(name, "/") {
+		if info, err := os.Lstat(home); err == nil && !info.IsDir() {
+			_ = os.Remove(home)
+		} else if err == nil && info.Mode()&0o700 != 0o700 {
+			_ = os.Chmod(home, 0o700)
+		}
+		home = filepath.Join(home, dir)
+	}
+	_ = osutil.RemoveTree(home)
 }
 
 // execute returns only if the command cannot start, with a shell's status for that.
