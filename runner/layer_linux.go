@@ -32,6 +32,9 @@ func (w *Workspace) freeze(leaveOut Filter) (l *Layer, err error) {
 		return l, errors.New("only an overlay without Base and Keep can be frozen")
 	}
 	w.leaving.Wait()
+	if err := l.prune(w, leaveOut); err != nil {
+		return l, err
+	}
 	if l.dir = w.state + "-frozen"; w.onDisk {
 		err = os.Rename(filepath.Join(w.state, wire.ChangesDir), l.dir)
 	} else {
@@ -42,13 +45,13 @@ func (w *Workspace) freeze(leaveOut Filter) (l *Layer, err error) {
 	if err != nil {
 		return l, osutil.Cause(err)
 	}
-	return l, errors.Join(os.Chmod(l.dir, 0o700), l.prune(w, leaveOut))
+	return l, os.Chmod(l.dir, 0o700)
 }
 
 func (l *Layer) prune(w *Workspace, leaveOut Filter) error {
 	for _, v := range w.volumes[:min(2, len(w.volumes))] { // a cache may lose files too
 		inHome := v.Name == wire.HomeVolume
-		p := tree.Pruning{Upper: l.volume(v.Name), Tree: v.Source, LeaveOut: func(name string, kind fs.FileMode) bool {
+		p := tree.Pruning{Upper: filepath.Join(osutil.Path(w.changes), v.Name), Tree: v.Source, LeaveOut: func(name string, kind fs.FileMode) bool {
 			file := NewFile{inHome, name, kind}
 			blocksCache := !kind.IsDir() && slices.ContainsFunc(v.Points, func(point string) bool { return strings.HasPrefix(point+"/", name+"/") })
 			out := blocksCache || leaveOut != nil && leaveOut(file)

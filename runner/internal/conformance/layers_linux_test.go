@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -161,4 +163,19 @@ func TestHomeFilesReplaceWhatALayerLeft(t *testing.T) {
 		}))
 		check(expect(fmt.Sprint(result.Violations, said.String()), "[]lock\na\n"+strings.Repeat("ours\n", 5)))
 	})
+}
+
+func TestRootCopiesNeitherTheTreeNorACache(t *testing.T) {
+	context, err := unix.Fsopen("tmpfs", unix.FSOPEN_CLOEXEC)
+	if ids, _ := os.ReadFile("/proc/self/uid_map"); err != nil || testing.Short() || !strings.Contains(string(ids), "4294967295") {
+		return // only the host's root, on a recent kernel, maps ids
+	}
+	check(unix.Close(context))
+	l := newLayered(t, tier{Isolation: runner.Namespaces})
+	l.config.Tree, l.config.Caches[0].Source = diskDir(t), diskDir(t)
+	testkit.WriteFiles(t, l.config.Caches[0].Source, map[string]string{"roots": "root's\n"})
+	w := l.open()
+	defer w.Close()
+	result, said := l.runIn(w, `echo mine >>~/go/pkg/mod/roots; cat ~/go/pkg/mod/roots`)
+	check(expect(fmt.Sprint(result.Status, said, len(must(os.ReadDir(l.config.StateDir)))), "0root's\nmine\n0"))
 }

@@ -5,8 +5,10 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -56,12 +58,15 @@ type keeper struct {
 	memory *os.File
 	onDisk bool   // "state" leads to the host, and is no directory in memory
 	marks  string // see chooseState
+	idMaps map[ids]*os.File
 }
 
 func (k *keeper) upper(name string) string { return "state/" + wire.ChangesDir + "/" + name }
 
 // mountAll returns the paths of the merged views.
 func (k *keeper) mountAll() (merged []string, err error) {
+	k.makeIDMaps()
+	defer osutil.CloseAll(slices.Collect(maps.Values(k.idMaps))...)
 	if k.memory, err = mount.TakeNamespace(func() (*os.File, error) { return mount.Tmpfs(k.Disk, k.Owner) }); err != nil {
 		return nil, err
 	}

@@ -35,20 +35,19 @@ func (k *keeper) lowerLayers(v wire.Volume) (names []string, err error) {
 // lets only the owner change it. The host's files keep theirs: a mount maps the
 // ids or, where the kernel will not do that, the directory is copied.
 func (k *keeper) showAsOwn(dir, name string) error {
-	var stat unix.Stat_t
-	if err := unix.Stat(dir, &stat); err != nil {
+	owner, isForeign, err := k.ownerOf(dir)
+	if err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
-	if !k.Owner.Switch || int(stat.Uid) == k.Owner.UID {
+	if !isForeign {
 		return os.Symlink(dir, name)
 	}
-	if mapped, err := k.mapIDs(dir, int(stat.Uid), int(stat.Gid)); err == nil {
+	if mapped, err := mapIDs(dir, k.idMaps[owner]); err == nil {
 		defer mapped.Close()
 		return mount.Attach(k.memory, "/"+name, mapped)
 	}
 	copied := k.State + "/" + name
-	err := k.mkdir(k.State, 0o700)
-	if err == nil {
+	if err = k.mkdir(k.State, 0o700); err == nil {
 		err = errors.Join(tree.Copy(dir, copied, k.Owner, 0), os.Symlink(copied, name))
 	}
 	if err != nil {
@@ -57,16 +56,35 @@ func (k *keeper) showAsOwn(dir, name string) error {
 	return nil
 }
 
-// mapIDs returns a read-only mount of dir in which the files of uid and gid are the command's.
-func (k *keeper) mapIDs(dir string, uid, gid int) (*os.File, error) {
-	if !isLinux(5, 19) { // kernels just before it make such a mount, and then refuse it as a layer
+type ids struct{ uid, gid int }
+
+// ownerOf also says whether that is another than the command's user, where root can mend that.
+func (k *keeper) ownerOf(dir string) (_ ids, isForeign bool, err error) {
+	var stat unix.Stat_t
+	err = unix.Stat(dir, &stat)
+	return ids{int(stat.Uid), int(stat.Gid)}, err == nil && k.Owner.Switch && int(stat.Uid) != k.Owner.UID, err
+}
+
+// makeIDMaps makes a user namespace for each foreign owner of a volume. It must
+// come before any mount over the root, after which the kernel allows none.
+func (k *keeper) makeIDMaps() {
+	k.idMaps = map[ids]*os.File{}
+	if !isLinux(5, 19) { // kernels just before it make a mapped mount, and then refuse it as a layer
+		return
+	}
+	for _, v := range k.Volumes {
+		if owner, isForeign, _ := k.ownerOf(v.Source); isForeign && k.idMaps[owner] == nil {
+			k.idMaps[owner], _ = newUserNamespace( // without one, the volume is copied
+				syscall.SysProcIDMap{ContainerID: owner.uid, HostID: k.Owner.UID, Size: 1}, syscall.SysProcIDMap{ContainerID: owner.gid, HostID: k.Owner.GID, Size: 1})
+		}
+	}
+}
+
+// mapIDs returns a read-only mount of dir whose ids are mapped as in users.
+func mapIDs(dir string, users *os.File) (*os.File, error) {
+	if users == nil {
 		return nil, errors.ErrUnsupported
 	}
-	users, err := newUserNamespace(syscall.SysProcIDMap{ContainerID: uid, HostID: k.Owner.UID, Size: 1}, syscall.SysProcIDMap{ContainerID: gid, HostID: k.Owner.GID, Size: 1})
-	if err != nil {
-		return nil, err
-	}
-	defer users.Close()
 	mapped, err := osutil.File(unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC))
 	if err != nil {
 		return nil, err
