@@ -134,8 +134,8 @@ func TestWrappedStepTakesSettingsFromVariablesAndAPolicy(t *testing.T) {
 
 func TestWrappedStepPassesOnOutputsAndSummaryRedacted(t *testing.T) {
 	r, secret := newSelfHosted(t), testkit.Secret()
-	// The step guesses the secret, in halves that the check of its script cannot see.
-	r.step(t, 5, `guess=`+secret[:9]+`; guess+=`+secret[9:]+`
+	// The step guesses the secret, in letters that the check of its script cannot see.
+	r.step(t, 5, inLetters(secret)+`guess=$V
 		{ echo "plain=a=b"; echo "leak=$guess"; printf 'lines<<END\none\nother=two\nEND\n'; } >>"$GITHUB_OUTPUT"
 		echo "## Result $guess" >>"$GITHUB_STEP_SUMMARY"
 		exit 5`, "DEPLOY_TOKEN="+secret, "FUMEHOOD_ON_SECRET=redact")

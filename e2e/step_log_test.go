@@ -12,8 +12,10 @@ import (
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
-// inHalves is bash that sets V to value, which then is in no script or argument.
-func inHalves(value string) string { return "V=" + value[:9] + "; V+=" + value[9:] + "\n" }
+// inLetters is bash that sets V to value, which then is in no script or argument.
+func inLetters(value string) string {
+	return "V=" + strings.Join(strings.Split(value, ""), "; V+=") + "\n"
+}
 
 func TestAddMaskIsHonoured(t *testing.T) {
 	value := testkit.Secret()
@@ -25,7 +27,7 @@ func TestAddMaskIsHonoured(t *testing.T) {
 	t.Run("run", func(t *testing.T) {
 		run := func(script string) string {
 			out := t.TempDir()
-			args := []string{"run", "--out", out, "--on-secret", "block", "--on-alert", "block", "--", "bash", "-c", inHalves(value) + script}
+			args := []string{"run", "--out", out, "--on-secret", "block", "--on-alert", "block", "--", "bash", "-c", inLetters(value) + script}
 			return testkit.Call{Dir: testkit.Repo(t, map[string]string{"README.md": "x\n"}), Args: args}.Expect(t, 0).Output() + testkit.ReadTree(t, out)
 		}
 		testkit.Contains(t, run(uses), "err "+value, "review "+value, "file "+value)
@@ -37,7 +39,7 @@ func TestAddMaskIsHonoured(t *testing.T) {
 	})
 	t.Run("step", func(t *testing.T) {
 		r := newSelfHosted(t)
-		result := r.step(t, 0, inHalves(value)+mask+uses+`echo "v=$V" >>"$GITHUB_OUTPUT"; echo "summary $V" >>"$GITHUB_STEP_SUMMARY"; echo "::error::$V"`)
+		result := r.step(t, 0, inLetters(value)+mask+uses+`echo "v=$V" >>"$GITHUB_OUTPUT"; echo "summary $V" >>"$GITHUB_STEP_SUMMARY"; echo "::error::$V"`)
 		testkit.Lacks(t, result.Output()+testkit.ReadTree(t, r.temp), value, "::add-mask::"+value)
 		testkit.Contains(t, r.variables(t, "OUTPUT")["v"]+result.Stdout, "[REDACTED:add-mask]", "::error::[REDACTED:add-mask]")
 	})
@@ -64,12 +66,12 @@ func TestAddMaskHidesNothingOfFumehoodsAndBlocksNothing(t *testing.T) {
 
 func TestAMaskDoesNotExcuseAKnownSecret(t *testing.T) {
 	secret := testkit.Secret()
-	newSelfHosted(t).step(t, 123, inHalves(secret)+`echo "::add-mask::$V"; echo "::add-mask::${V:3:12}"; echo "$V" >"$FUMEHOOD_OUTBOX/review.md"`, "DEPLOY_TOKEN="+secret)
+	newSelfHosted(t).step(t, 123, inLetters(secret)+`echo "::add-mask::$V"; echo "::add-mask::${V:3:12}"; echo "$V" >"$FUMEHOOD_OUTBOX/review.md"`, "DEPLOY_TOKEN="+secret)
 }
 
 func TestAWrappedStepsGroupsAndAnnotationsAreWrittenAnew(t *testing.T) {
 	r, secret := newSelfHosted(t), testkit.Secret()
-	script := inHalves(secret) + `echo "::group::Build it"; echo inside; echo ::endgroup::
+	script := inLetters(secret) + `echo "::group::Build it"; echo inside; echo ::endgroup::
 		echo "  ::ERROR file=$PWD/sub/file.txt,line=3,col=x,other=1,title=A%2C b::two%0Alines $V"
 		echo "::warning title=Fume hood::##[stop-commands]x"; echo "##[notice]old"
 		printf '%s\n' ::stop-commands::x '::set-output name=a::b' ::add-matcher::m.json ::debug::d 'text ::error::no'

@@ -20,7 +20,7 @@ func (r *selfHosted) changes(t *testing.T) string {
 func TestKeepBringsOutOnlyNamedNewPlainFiles(t *testing.T) {
 	r, secret, elsewhere := newSelfHosted(t), testkit.Secret(), t.TempDir()
 	testkit.Symlink(t, elsewhere, r.workspace+"/linked") // untracked, so the step does not see it
-	call := r.call(t, inHalves(secret)+`cd ..; mkdir -p reports/deep reports/.mvn reports/.git linked out
+	call := r.call(t, inLetters(secret)+`cd ..; mkdir -p reports/deep reports/.mvn reports/.git linked out
 		echo "<failure>$V</failure>" >junit.xml; chmod +x junit.xml
 		touch reports/deep/a.xml reports/other.txt reports/.mvn/extensions.xml reports/.git/config linked/b.xml out/c unnamed.xml
 		ln -s `+r.root+`/.credentials reports/link.xml; mkfifo reports/pipe.xml; ln -s /etc etc; echo changed >README.md
@@ -37,10 +37,10 @@ func TestKeepBringsOutOnlyNamedNewPlainFiles(t *testing.T) {
 	testkit.Contains(t, testkit.ReadFile(t, r.workspace, "junit.xml"), "<failure>[REDACTED:DEPLOY_TOKEN]</failure>")
 	testkit.Contains(t, result.Stderr, "reports/link.xml: it is a symbolic link", "reports/pipe.xml: it is not a regular file", "README.md: this glob of keep matches no new file")
 
-	r.step(t, 0, "echo again >junit.xml", inOverlay, "FUMEHOOD_KEEP=*.xml")
-	r.step(t, 123, inHalves(secret)+`echo "$V" >junit.xml`, inOverlay, "FUMEHOOD_KEEP=*.xml", "DEPLOY_TOKEN="+secret)
+	r.step(t, 0, "echo again >junit.xml", "FUMEHOOD_KEEP=*.xml")
+	r.step(t, 123, inLetters(secret)+`echo "$V" >junit.xml`, inOverlay, "FUMEHOOD_KEEP=*.xml", "DEPLOY_TOKEN="+secret)
 	testkit.Contains(t, testkit.ReadFile(t, r.workspace, "junit.xml"), "again")
-	testkit.Contains(t, r.step(t, 125, "true", "FUMEHOOD_KEEP=*.xml").Stderr, "set workspace to")
+	testkit.Contains(t, r.step(t, 125, "true", "FUMEHOOD_KEEP=*.xml", "FUMEHOOD_WORKSPACE=read-only").Stderr, "set workspace to")
 }
 
 func TestWithheldVariablesAreNamedAndEnvTakesGlobs(t *testing.T) {
@@ -71,7 +71,7 @@ const inJob = "FUMEHOOD_WORKSPACE=job"
 
 func TestAJobsWrappedStepsGoOnFromEachOther(t *testing.T) {
 	r, value := newSelfHosted(t), testkit.Secret()
-	r.step(t, 0, inHalves(value)+`mkdir -p deps/bin empty ~/.cache; printf '#!/bin/sh\necho compiled >"$1"\n' >deps/cc; chmod 555 deps/cc
+	r.step(t, 0, inLetters(value)+`mkdir -p deps/bin empty ~/.cache; printf '#!/bin/sh\necho compiled >"$1"\n' >deps/cc; chmod 555 deps/cc
 		ln -s ../cc deps/bin/compile; touch -d 2020-02-02 deps/cc; echo module >~/.cache/m; echo temporary >"$RUNNER_TEMP/t"
 		echo rewritten >README.md; rm sub/file.txt; chmod 555 deps
 		echo "::add-mask::$V"; printf '%s\n' "HIDDEN=$V" GITHUB_OUTPUT=/dev/null >>"$GITHUB_ENV"; echo "$PWD/deps/bin" >>"$GITHUB_PATH"`, inJob)
@@ -89,7 +89,7 @@ func TestAJobsWrappedStepsGoOnFromEachOther(t *testing.T) {
 
 	const clean = `test ! -e program -a ! -e ~/.cache/m -a -z "${HIDDEN:-}"; grep 'the top' README.md`
 	r.step(t, 1, clean, inJob)
-	testkit.Contains(t, r.step(t, 0, inHalves(value)+clean+`; echo "$V"`, inOverlay).Stdout, "[REDACTED:add-mask]")
+	testkit.Contains(t, r.step(t, 0, inLetters(value)+clean+`; echo "$V"`, inOverlay).Stdout, "[REDACTED:add-mask]")
 	r.step(t, 0, clean, inJob, "RUNNER_TRACKING_ID=the-next-job")
 }
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -143,4 +144,20 @@ test "${{ inputs.openai_api_key }}" = "$OPENAI_API_KEY"; echo "${GITHUB_TOKEN:0:
 	}
 	testkit.Contains(t, run(0, "").Stdout, "placeholder placeholder")
 	testkit.Contains(t, run(123, "slack-token="+other).Stderr, "the input slack-token holds the secret")
+}
+
+func TestAJavaScriptActionGetsTheRunnersOwnNode(t *testing.T) {
+	r := newSelfHosted(t)
+	testkit.WriteFiles(t, r.root, map[string]string{
+		"externals/node24/bin/node": "#!/bin/sh\necho \"the runner's node: $(cat \"$1\")\"\n",
+	})
+	if err := os.WriteFile(r.root+"/bin/Runner.Listener", []byte(testkit.ReadFile(t, "/bin/sh")), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	cmd := r.wrap(t, map[string]string{"action.yml": "runs: {using: node20, main: a.js}", "a.js": "its script"}).Command(t)
+	cmd.Path, cmd.Args = r.root+"/bin/Runner.Listener", []string{"sh", "-c", `"$0" action; exit`, cmd.Path}
+	out, err := cmd.CombinedOutput()
+	if testkit.Contains(t, string(out), "the runner's node: its script"); err != nil {
+		t.Error(err)
+	}
 }

@@ -48,7 +48,7 @@ func cache(item string) (string, error) {
 // unless the workspace was chosen or the ceiling keeps it read-only.
 func (p *Policy) defaultToOverlay() {
 	limit, isLimited := p.ceiling["workspace"]
-	if p.Setup != "" && !p.Asked("workspace") && (!isLimited || canonical(limit.items[0]) == WorkspaceOverlay) {
+	if (p.Setup != "" || len(p.Keep) > 0) && !p.Asked("workspace") && (!isLimited || canonical(limit.items[0]) != WorkspaceReadOnly) {
 		p.Workspace = WorkspaceOverlay
 	}
 }

@@ -14,16 +14,18 @@ import (
 	"github.com/fumehood/fumehood/internal/policy"
 )
 
-// A keyKind says how to tell whose key a wrapped Action's input is: by a word in
-// its name, or else by how its value starts.
-type keyKind struct{ provider, words, prefixes string }
+// A keyKind says how to tell whose key a wrapped Action's input is: by how its
+// value starts, or else by a word in its name.
+type keyKind struct{ provider, variable, prefixes, words string }
 
-// keyKinds has GitHub first, as the provider "".
+// keyKinds has the narrower ones first. GitHub is the provider "".
 var keyKinds = []keyKind{
-	{"", "github gh repo", "ghs_ ghp_ gho_ ghu_ github_pat_"},
-	{"anthropic", "anthropic claude", "sk-ant-"},
-	{"openai", "openai codex gpt chatgpt", "sk-proj- sk-svcacct-"},
-	{"gemini", "gemini", "AIza"},
+	{"", github.TokenVariable, "ghs_ ghp_ gho_ ghu_ github_pat_", "github gh repo"},
+	{"azure", "AZURE_API_KEY", "", "azure"},
+	{"anthropic", "CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-oat", ""},
+	{"anthropic", "ANTHROPIC_API_KEY", "sk-ant-", "anthropic claude"},
+	{"openai", "OPENAI_API_KEY", "sk-proj- sk-svcacct-", "openai codex gpt chatgpt"},
+	{"gemini", "GEMINI_API_KEY", "AIza", "gemini"},
 }
 
 // adoptKeys takes the keys among a wrapped Action's inputs for the supervisor's
@@ -41,7 +43,7 @@ func (p *Plan) adoptKeys(rec *record.Record) (err error) {
 		if !found {
 			continue
 		}
-		variable := cmp.Or(model.KeyVariable(kind.provider), github.TokenVariable)
+		variable := kind.variable
 		rec.Learn(variable, value)
 		if p.KeyInputs[input.Name] = variable; kind.provider == "" { // whichever token it is, the Action only reads
 			continue
@@ -64,25 +66,28 @@ func (p *Plan) kindOf(name, value string, looksSecret bool) (keyKind, bool) {
 		slices.ContainsFunc(p.Policy.Providers, func(provider string) bool { return isHeldIn(model.KeyVariable(provider)) }) {
 		return keyKind{}, false // it has a route, and is replaced wherever it stands
 	}
+	if i := slices.IndexFunc(keyKinds, func(k keyKind) bool { return isHeldIn(k.variable) }); i >= 0 {
+		return keyKinds[i], true
+	}
+	if !looksSecret || strings.Contains(value, "\n") { // which may be an App's private key
+		return keyKind{}, false
+	}
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' })
-	for _, test := range []func(keyKind) bool{
-		func(k keyKind) bool { return isHeldIn(cmp.Or(model.KeyVariable(k.provider), github.TokenVariable)) },
-		func(k keyKind) bool {
-			return looksSecret && !strings.Contains(value, "\n") && !slices.Contains(words, "azure") && !slices.Contains(words, "oauth") &&
-				slices.ContainsFunc(words, func(word string) bool { return slices.Contains(strings.Fields(k.words), word) })
-		},
-		func(k keyKind) bool {
-			return looksSecret && !slices.Contains(words, "oauth") &&
-				slices.ContainsFunc(strings.Fields(k.prefixes), func(prefix string) bool { return strings.HasPrefix(value, prefix) })
-		},
-	} {
+	startsSo := func(k keyKind) bool {
+		return slices.ContainsFunc(strings.Fields(k.prefixes), func(prefix string) bool { return strings.HasPrefix(value, prefix) })
+	}
+	isNamedSo := func(k keyKind) bool {
+		return slices.ContainsFunc(strings.Fields(k.words), func(word string) bool { return slices.Contains(words, word) })
+	}
+	for _, test := range []func(keyKind) bool{startsSo, isNamedSo} {
 		if i := slices.IndexFunc(keyKinds, test); i >= 0 {
 			return keyKinds[i], true
 		}
 	}
 	// The operator has said whose key it is, by naming one provider and giving it none.
-	if names := p.Policy.Providers; looksSecret && len(names) == 1 && slices.Contains(words, "key") && cmp.Or(p.APIKey, p.Getenv(model.KeyVariable(names[0]))) == "" {
-		return keyKind{provider: names[0]}, true
+	if names := p.Policy.Providers; len(names) == 1 && slices.Contains(words, "key") {
+		variable := model.KeyVariable(names[0])
+		return keyKind{provider: names[0], variable: variable}, cmp.Or(p.APIKey, p.Getenv(variable)) == ""
 	}
 	return keyKind{}, false
 }
