@@ -34,7 +34,7 @@ func (w *Writer) mask(group []span, start, end int) {
 	if start >= w.emitted || !w.masked {
 		w.pass(start)
 		best := slices.MaxFunc(group, func(a, b span) int { return cmp.Or(int(a.rank-b.rank), (a.end-a.start)-(b.end-b.start)) })
-		w.out = append(w.out, "[REDACTED:"+label(best.name)+"]"...)
+		w.put("[REDACTED:" + label(best.name) + "]")
 		if best.rank != byValue && best.rank != tolerated && (best.name != rules.PrivateKey || !w.keyFound) {
 			w.report(best.name, false)
 		}
@@ -58,21 +58,37 @@ func (w *Writer) reportKnown(spans []span) {
 
 // withhold replaces the text up to end, whose scan did not finish.
 func (w *Writer) withhold(spans []span, end int) {
-	w.out = append(w.out, withheldNotice...)
+	w.put(withheldNotice)
 	w.report(Unscanned, false)
 	w.reportKnown(spans)
 	w.consume(max(end, w.emitted))
 	if w.masked = w.buf[end-1] != '\n'; !w.masked {
-		w.out = append(w.out, '\n')
+		w.put("\n")
 	}
 }
 
 // pass writes the text up to end as it is.
 func (w *Writer) pass(end int) {
 	if end > w.emitted {
-		w.out, w.masked = append(w.out, w.buf[w.emitted:end]...), false
+		w.passed, w.masked = w.passed+end-w.emitted, false
 		w.consume(end)
 	}
+}
+
+// put writes a text of our own.
+func (w *Writer) put(text string) {
+	w.out, w.passed = append(append(w.out, w.buf[w.emitted-w.passed:w.emitted]...), text...), 0
+}
+
+// output takes what is to be written. Text without a mask is not copied.
+func (w *Writer) output() []byte {
+	out := w.buf[w.emitted-w.passed : w.emitted]
+	if len(w.out) > 0 {
+		w.put("")
+		out = w.out
+	}
+	w.out, w.passed = w.out[:0], 0
+	return out
 }
 
 func (w *Writer) consume(end int) {

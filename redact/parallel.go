@@ -26,7 +26,7 @@ func OnAllCores() Option {
 }
 
 // A relay has several workers take in one stream. Each reads a block and scans
-// it from its first line break on, as if the stream began there. In the block's
+// it from one of its first line breaks on, as if the stream began there. In the block's
 // turn, that result stands if the lines before left nothing open, as they rarely
 // do. Otherwise the block is scanned again.
 type relay struct {
@@ -58,8 +58,9 @@ func (w *Writer) relayFrom(src io.Reader) (int64, error) {
 // A lookahead is a block, and what it gives if nothing before it is open.
 type lookahead struct {
 	Writer
-	start    int      // of its first whole line
+	start    int      // of the lines that are scanned ahead
 	with     *matcher // nil if it has not been scanned
+	result   []byte
 	findings []Finding
 }
 
@@ -73,7 +74,7 @@ func (r *relay) work() {
 		if done == nil {
 			return
 		}
-		a.start, a.with = bytes.IndexByte(a.buf, '\n')+1, nil
+		a.start, a.with = r.redactor.matcher().calmLineEnd(a.buf), nil
 		if a.start > 0 && len(a.buf)-a.start >= minBlock && r.misses.Load() < maxMisses {
 			a.scanFor(r.Writer)
 		}
@@ -99,13 +100,27 @@ func (r *relay) read(a *lookahead) (earlier, done chan struct{}) {
 	return earlier, r.last
 }
 
+// calmLineEnd returns the end of an early line that is unlikely to leave
+// anything open, or 0 if block has no line break.
+func (m *matcher) calmLineEnd(block []byte) (end int) {
+	const tries, reach = 16, 64
+	for range tries {
+		size := bytes.IndexByte(block[end:], '\n') + 1
+		if end += size; size == 0 || end > reach && len(m.set.Find(block[end-reach:end], nil)) == 0 {
+			break
+		}
+	}
+	return end
+}
+
 func (a *lookahead) scanFor(w *Writer) {
-	a.redactor, a.dst, a.path, a.out, a.findings, a.reports = w.redactor, w.dst, w.path, a.out[:0], a.findings[:0], nil
+	a.redactor, a.dst, a.path, a.findings, a.reports = w.redactor, w.dst, w.path, a.findings[:0], nil
 	if len(w.reports) > 0 {
 		a.reports = append(a.reports, func(f Finding) { a.findings = append(a.findings, f) })
 	}
 	a.progress, a.place = progress{from: a.start, emitted: a.start, scanned: a.start, gathered: a.start}, Finding{Line: 1, Column: 1}
 	a.with = a.scanUnits(false)
+	a.result = a.output()
 }
 
 // join goes on with a block, whose turn it is.
@@ -132,7 +147,7 @@ func (r *relay) join(a *lookahead) {
 	}
 	r.place.Line, r.place.Column = lines+a.place.Line, a.place.Column
 	r.buf, r.progress = append(r.buf, a.buf[a.from:]...), a.without(a.from)
-	if len(a.out) > 0 {
-		_, r.err = r.dst.Write(a.out)
+	if len(a.result) > 0 {
+		_, r.err = r.dst.Write(a.result)
 	}
 }

@@ -116,11 +116,11 @@ func (s *scanner) match(text []byte, hits []literal.Hit, base int) {
 			if start, end, ok := k.original.excerptAt(text, pos, k.offset); ok {
 				s.add(start, end, k.name, k.rank)
 			}
-		case !literal.HasPrefixFold(rest, k.text):
+		case !s.mayMatter(k, text, pos) || !literal.HasPrefixFold(rest, k.text):
 		case k.kind == ruleKeyword:
 			s.tryRule(k.rule, k.keyword, text, pos)
 		case k.kind == hexDumpRow:
-			s.sawRow = s.sawRow || decode.IsRow(text, pos)
+			s.sawRow = true
 		case pos >= keyUntil:
 			if body, ok := keyHeaderEnd(text, pos); ok {
 				block := keyBlock{open: true}
@@ -139,9 +139,6 @@ func (s *scanner) match(text []byte, hits []literal.Hit, base int) {
 // tryRule tries a rule whose keyword stands at pos.
 func (s *scanner) tryRule(index, keyword int, text []byte, pos int) {
 	rule := s.rules[index]
-	if rule.Generic && !rules.MayAssign(text[pos+len(rule.Keywords[keyword]):]) {
-		return
-	}
 	earlier := slices.IndexFunc(s.tried, func(a attempt) bool { return a.rule == index })
 	if s.machine.Budget < 0 || (earlier >= 0 && pos < s.tried[earlier].until) || !rule.AppliesTo(s.path) {
 		return

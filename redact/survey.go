@@ -5,6 +5,7 @@ import (
 
 	"github.com/fumehood/fumehood/redact/internal/decode"
 	"github.com/fumehood/fumehood/redact/internal/literal"
+	"github.com/fumehood/fumehood/redact/internal/rules"
 )
 
 // A survey is one quick pass over many lines, to find the few that need a scan.
@@ -12,43 +13,77 @@ type survey struct {
 	start, end int // of the whole lines that it covers
 	hits       []literal.Hit
 	next       int // the first hit that has not been passed
+	unscreened int // the first that may matter, or has not been looked at
 	marks      decode.Marks
 	nextMark   int // the first mark that has not been passed
+	markedFrom int // where the search for it began
 }
 
 func (v *survey) reset() { v.start, v.end = 0, 0 }
 
-// nextLine returns the start of the first line from pos on that needs a scan,
-// or else of the line that is not yet whole.
+// nextLine returns where the first line from pos on starts that needs a scan,
+// or else the line that is not yet whole.
 func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
-	if pos >= v.end {
+	if pos >= v.end || pos < v.start {
+		if bytes.IndexByte(buf[pos:], '\n') < 0 { // quicker than the search from the end
+			return pos
+		}
 		v.start, v.end = pos, pos+bytes.LastIndexByte(buf[pos:], '\n')+1
 		if m.idle {
 			return v.end
 		}
-		v.hits, v.next, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, -1
+		v.hits, v.next, v.unscreened, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, 0, -1
 		v.marks.Survey(buf[v.start:v.end])
 	}
 	v.seek(buf, pos)
-	first := v.nextMark
-	if v.next < len(v.hits) {
-		first = min(first, int(v.hits[v.next].Pos))
-	}
-	for before := buf[:v.start+first]; ; { // forward, since only IndexByte is vectorised
-		end := bytes.IndexByte(before[pos:], '\n')
-		if end < 0 {
-			return pos
+	text, first := buf[v.start:v.end], v.nextMark
+	for v.unscreened = max(v.unscreened, v.next); v.unscreened < len(v.hits); v.unscreened++ {
+		hit := v.hits[v.unscreened]
+		if int(hit.Pos) >= first || m.mayMatter(&m.keys[hit.Key], text, int(hit.Pos)) {
+			first = min(first, int(hit.Pos))
+			break
 		}
-		pos += end + 1
 	}
+	return pos + bytes.LastIndexByte(buf[pos:v.start+first], '\n') + 1
+}
+
+// mayMatter reports whether a hit is worth a closer look. It heeds no more than
+// the hit's line and the next.
+func (m *matcher) mayMatter(k *key, text []byte, pos int) bool {
+	switch k.kind {
+	case knownSecret, excerptGram:
+		return len(text)-pos >= len(k.text) && string(text[pos:pos+len(k.text)]) == k.text
+	case hexDumpRow:
+		return decode.IsRow(text, pos)
+	case privateKeyHeader:
+		return literal.HasPrefixFold(text[pos:], k.text)
+	}
+	rule := m.rules[k.rule]
+	if len(k.text) > literal.Compared && !literal.HasPrefixFold(text[pos:], k.text) || rule.Generic && !rules.MayAssign(text[pos+min(len(k.text), len(text)-pos):]) {
+		return false
+	}
+	compiled := rule.Compiled()
+	if compiled.Offsets == nil {
+		return true
+	}
+	for _, offset := range compiled.Offsets[k.keyword] {
+		if offset <= pos && compiled.Screen(text, pos-offset) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *survey) seek(buf []byte, pos int) {
-	for v.next < len(v.hits) && v.start+int(v.hits[v.next].Pos) < pos {
+	pos -= v.start
+	for v.next > 0 && int(v.hits[v.next-1].Pos) >= pos { // a part of a line is carried over
+		v.next, v.unscreened = v.next-1, 0
+	}
+	for v.next < len(v.hits) && int(v.hits[v.next].Pos) < pos {
 		v.next++
 	}
-	if v.start+v.nextMark < pos {
-		v.nextMark = v.marks.Next(buf[v.start:v.end], pos-v.start)
+	if v.nextMark < pos || pos < v.markedFrom {
+		v.nextMark, v.markedFrom = v.marks.Next(buf[v.start:v.end], pos), pos
 	}
 }
 

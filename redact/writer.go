@@ -37,7 +37,8 @@ type Writer struct {
 
 	progress
 	buf    []byte
-	out    []byte
+	out    []byte  // to be written, and then the bytes that have passed
+	passed int     // how many they are, up to emitted
 	place  Finding // the line and column of emitted
 	survey survey
 }
@@ -163,8 +164,11 @@ func (w *Writer) scanUnits(atEnd bool) *matcher {
 	defer scanners.Put(s)
 	w.survey.reset()
 	for w.emitted < len(w.buf) {
-		if w.from == w.gathered && !w.carriesOn() && len(s.everyLine) == 0 {
-			w.skipTo(w.survey.nextLine(s.matcher, w.buf, w.from))
+		// What is carried over from the line before mostly leads nowhere.
+		if w.scanned == w.gathered && (w.from == w.scanned || w.buf[w.scanned-1] == '\n') && !w.carriesOn() && len(s.everyLine) == 0 {
+			if next := w.survey.nextLine(s.matcher, w.buf, w.from); next >= w.scanned {
+				w.skipTo(next)
+			}
 		}
 		end, how := w.gather(atEnd)
 		if how == incomplete {
@@ -176,9 +180,8 @@ func (w *Writer) scanUnits(atEnd bool) *matcher {
 }
 
 func (w *Writer) flush() {
-	if len(w.out) > 0 {
-		_, w.err = w.dst.Write(w.out)
-		w.out = w.out[:0]
+	if out := w.output(); len(out) > 0 {
+		_, w.err = w.dst.Write(out)
 	}
 }
 

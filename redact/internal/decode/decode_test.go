@@ -2,6 +2,7 @@ package decode
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -9,6 +10,14 @@ import (
 // that the vector code agrees with the portable code.
 func FuzzViews(f *testing.F) {
 	f.Add([]byte("a\\n%41&amp;\x1b[0m\\ud83d\\ude00 aGVsbG8gd29ybGQsIGhlbGxv\naGVsbG8= 68656c6c6f20776f726c642c2068\n00000000: 6162 6364  abcd\n"))
+	for shift := range 70 {
+		all := make([]byte, 256)
+		for b := range all {
+			all[b] = byte(b + shift)
+		}
+		margin := strings.Repeat(" ", shift)
+		f.Add(append(all, margin+"zz68656c6c6f20776f726c642c zaGVsbG8gd29ybGQs "+strings.Repeat("zZ/", 20)+"\n"...))
+	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var (
 			v     View
@@ -18,6 +27,12 @@ func FuzzViews(f *testing.F) {
 		portable := make([]markWord, (len(text)+63)/64)
 		if classifyPortable(text, portable); !slices.Equal(portable, marks.words[:len(portable)]) {
 			t.Fatal("the two classifiers differ")
+		}
+		for start, end := marks.nextRun(0); start < end; start, end = marks.nextRun(end) {
+			_, bits := findEncoded(text[start:end])
+			if wrapped := lineEnd(text[end:]) > 0 && looksWrapped(text[start:end]); (bits != 0 || wrapped) && (!marks.mayBeEncoded() || marks.Next(text, start) != start) {
+				t.Fatalf("the run at %d is not marked", start)
+			}
 		}
 		undump := func(text []byte, _ *Marks) bool { return v.Undump(text) }
 		for i, step := range []func([]byte, *Marks) bool{v.Unescape, v.Unwrap, v.DecodeRuns, undump} {

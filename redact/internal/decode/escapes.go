@@ -13,9 +13,15 @@ import (
 // include NUL, which turns UTF-16 into ASCII. It reports whether anything changed.
 func (v *View) Unescape(text []byte, marks *Marks) bool {
 	v.begin(text)
-	for w, word := range marks.words {
-		for set := word.special; set != 0; set &= set - 1 {
-			if pos := 64*w + bits.TrailingZeros64(set); pos >= v.copied {
+	for w := range marks.words {
+		for set := marks.words[w][special]; set != 0; set &= set - 1 {
+			pos := 64*w + bits.TrailingZeros64(set)
+			if pos < v.copied {
+				continue
+			}
+			if text[pos] == '\\' && pos+1 < len(text) && shortEscapes[text[pos+1]] != 0 { // JSON is full of these
+				v.replaceByte(pos, pos+2, shortEscapes[text[pos+1]])
+			} else {
 				v.unescapeAt(pos)
 			}
 		}
@@ -29,36 +35,38 @@ const (
 	rawByte rune = 1 << 24 // added to a byte that is not a character
 )
 
-func (v *View) unescapeAt(pos int) {
-	var (
-		r    rune
-		size int
-	)
-	switch rest := v.source[pos:]; rest[0] {
+// escapeAt reads what begins with a special byte. Its size is 0 if that stands for itself.
+func escapeAt(s []byte) (r rune, size int) {
+	switch s[0] {
 	case '\\':
-		r, size = backslashEscape(rest)
+		return backslashEscape(s)
 	case '%':
-		if b, ok := number(rest[1:], 2, 16); ok {
-			r, size = rawByte+b, 3
+		if b, ok := number(s[1:], 2, 16); ok {
+			return rawByte + b, 3
 		}
+		return 0, 0
 	case '&':
-		r, size = entity(rest)
-	default:
-		r, size = nothing, invisible(rest)
+		return entity(s)
 	}
-	if size == 0 {
-		return
-	}
-	at := v.open(pos)
-	if r >= rawByte {
-		v.Text = append(v.Text, byte(r))
-	} else if r != nothing {
-		v.Text = utf8.AppendRune(v.Text, r)
-	}
-	v.commit(at, pos+size, 0)
+	return nothing, invisible(s)
 }
 
-var letterEscapes = [256]byte{'a': '\a', 'b': '\b', 'e': 0x1b, 'E': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
+func (v *View) unescapeAt(pos int) {
+	switch r, size := escapeAt(v.source[pos:]); {
+	case size == 0:
+	case r == nothing:
+		v.replace(pos, pos+size)
+	case r >= rawByte || r < utf8.RuneSelf:
+		v.replaceByte(pos, pos+size, byte(r))
+	default:
+		at := v.open(pos)
+		v.Text = utf8.AppendRune(v.Text, r)
+		v.commit(at, pos+size, 0)
+	}
+}
+
+// shortEscapes gives what a backslash and one more byte stand for, in the commonest cases.
+var shortEscapes = [256]byte{'a': '\a', 'b': '\b', 'e': 0x1b, 'E': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v', '"': '"', '\\': '\\'}
 
 // backslashEscape reads an escape of JSON, C, Go, Python, Rust, YAML or a shell.
 func backslashEscape(s []byte) (r rune, size int) {
@@ -66,8 +74,8 @@ func backslashEscape(s []byte) (r rune, size int) {
 		return 0, 0
 	}
 	switch c := s[1]; {
-	case letterEscapes[c] != 0:
-		return rune(letterEscapes[c]), 2
+	case shortEscapes[c] != 0:
+		return rune(shortEscapes[c]), 2
 	case c == 'u':
 		return unicodeEscape(s)
 	case c == 'U':

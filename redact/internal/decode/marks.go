@@ -9,13 +9,23 @@ const minRun = 16
 type Marks struct {
 	size  int
 	words []markWord
+	// encoded is the answer of mayBeEncoded, once that is known.
+	encoded, known bool
 }
 
-// markWord describes 64 bytes.
-type markWord struct {
-	special uint64 // may begin an escape or an invisible character
-	digit   uint64 // belongs to a base64 alphabet
-}
+// markWord describes 64 bytes, with a word for each class.
+type markWord [classCount]uint64
+
+// The classes of bytes. The last four are what places asks of encoded ASCII.
+const (
+	special     = iota // may begin an escape or an invisible character
+	digit              // belongs to a base64 alphabet
+	firstDigit         // can be the first in a group of base64
+	secondDigit        // or the second
+	thirdDigit         // or the third
+	firstHex           // can be the first in a pair of hex
+	classCount
+)
 
 // isBase64 reports whether b is a digit of either base64 alphabet.
 func isBase64(b byte) bool { return digitValue[b] != notDigit }
@@ -28,20 +38,22 @@ func isSpecial(b byte) bool {
 func (m *Marks) Survey(text []byte) {
 	n := (len(text) + 63) / 64
 	if cap(m.words) <= n {
-		m.words = make([]markWord, 2*n+1)
+		m.words = make([]markWord, n+n/4+1)
 	}
 	m.size, m.words = len(text), m.words[:n+1]
+	m.known = false
 	m.words[n] = markWord{} // so that every word has a next
 	classify(text, m.words[:n])
 }
 
-// classes has bit 0 set for special bytes and bit 8 for digits.
-var classes = func() (table [256]uint16) {
+// classes has bit 8*c set for the bytes of class c.
+var classes = func() (table [256]uint64) {
 	for b := range table {
-		if isSpecial(byte(b)) {
-			table[b] = 1
-		} else if isBase64(byte(b)) {
-			table[b] = 1 << 8
+		fits := places[b]
+		for class, is := range [classCount]bool{isSpecial(byte(b)), isBase64(byte(b)), fits&1 != 0, fits&2 != 0, fits&4 != 0, fits&(1<<minBase64) != 0} {
+			if is {
+				table[b] |= 1 << (8 * class)
+			}
 		}
 	}
 	return table
@@ -49,43 +61,64 @@ var classes = func() (table [256]uint16) {
 
 func classifyPortable(text []byte, words []markWord) {
 	clear(words)
-	pos := 0
-	for ; pos+8 <= len(text); pos += 8 {
-		b := text[pos : pos+8]
-		both := classes[b[0]] | classes[b[1]]<<1 | classes[b[2]]<<2 | classes[b[3]]<<3 |
-			classes[b[4]]<<4 | classes[b[5]]<<5 | classes[b[6]]<<6 | classes[b[7]]<<7
-		words[pos/64].special |= uint64(both&0xff) << (pos & 63)
-		words[pos/64].digit |= uint64(both>>8) << (pos & 63)
-	}
-	for ; pos < len(text); pos++ {
-		words[pos/64].special |= uint64(classes[text[pos]]&1) << (pos & 63)
-		words[pos/64].digit |= uint64(classes[text[pos]]>>8) << (pos & 63)
+	for pos := 0; pos < len(text); pos += 8 {
+		var all uint64
+		for i, b := range text[pos:min(pos+8, len(text))] {
+			all |= classes[b] << i
+		}
+		for class := range classCount {
+			words[pos/64][class] |= all >> (8 * class) & 0xff << (pos & 63)
+		}
 	}
 }
 
-// runStarts returns the bits of word w from which minRun digits follow.
-func (m *Marks) runStarts(w int) uint64 {
-	low, high := m.words[w].digit, m.words[w+1].digit
-	low, high = low&(low>>1|high<<63), high&(high>>1)
-	low, high = low&(low>>2|high<<62), high&(high>>2)
-	low, high = low&(low>>4|high<<60), high&(high>>4)
-	return low & (low>>8 | high<<56)
+// pair is the bits of one class in a word and in the next.
+type pair struct{ low, high uint64 }
+
+func (m *Marks) pair(w, class int) pair { return pair{m.words[w][class], m.words[w+1][class]} }
+
+// then returns the bits of p that have one of next so far after them.
+func (p pair) then(distance uint, next pair) pair {
+	return pair{p.low & (next.low>>distance | next.high<<(64-distance)), p.high & (next.high >> distance)}
+}
+
+// twice returns the bits of p that have another so far after them.
+func (p pair) twice(distance uint) pair { return p.then(distance, p) }
+
+// runs returns the bits from which minRun digits follow.
+func (m *Marks) runs(w int) pair { return m.pair(w, digit).twice(1).twice(2).twice(4).twice(8) }
+
+// encodedStarts returns the bits of word w from which digits follow that may
+// encode ASCII, or may be a line of wrapped text. Most runs are paths and hashes.
+func (m *Marks) encodedStarts(w int) uint64 {
+	runs := m.runs(w)
+	if runs.low == 0 {
+		return 0
+	}
+	base64 := m.pair(w, firstDigit).then(1, m.pair(w, secondDigit)).then(2, m.pair(w, thirdDigit)).twice(4).twice(8)
+	hex := m.pair(w, firstHex).twice(2).twice(4).twice(8).twice(8)
+	return runs.low & (base64.low | hex.low | runs.twice(16).twice(28).low)
 }
 
 // Next returns the first position at or after pos, in the text that was
 // surveyed, where decoding changes something. With none, it is the text's length.
 func (m *Marks) Next(text []byte, pos int) int {
 	for w := pos / 64; w < len(m.words)-1; w = max(w+1, pos/64) {
-		for pos < 64*(w+1) {
-			set := (m.words[w].special | m.runStarts(w)) & (^uint64(0) << max(pos-64*w, 0))
-			if set == 0 {
+		for set := m.words[w][special] | m.encodedStarts(w); pos < 64*(w+1); {
+			if set &= ^uint64(0) << max(pos-64*w, 0); set == 0 {
 				break
 			}
 			at := 64*w + bits.TrailingZeros64(set)
 			if !isBase64(text[at]) {
-				return at
+				if _, size := escapeAt(text[at:]); size > 0 {
+					return at
+				}
+				pos = at + 1
+				continue
 			}
-			// Most runs are paths and hashes.
+			for at > pos && isBase64(text[at-1]) {
+				at--
+			}
 			_, pos = m.nextRun(at)
 			if _, bits := findEncoded(text[at:pos]); bits != 0 || (lineEnd(text[pos:]) > 0 && looksWrapped(text[at:pos])) {
 				return at
@@ -95,17 +128,28 @@ func (m *Marks) Next(text []byte, pos int) int {
 	return m.size
 }
 
+// mayBeEncoded reports whether the text can have anything for Unwrap or DecodeRuns.
+func (m *Marks) mayBeEncoded() bool {
+	if !m.known {
+		m.encoded, m.known = false, true
+		for w := 0; w < len(m.words)-1 && !m.encoded; w++ {
+			m.encoded = m.encodedStarts(w) != 0
+		}
+	}
+	return m.encoded
+}
+
 // nextRun returns the first run of at least minRun digits at or after pos. It
 // is empty if there is none.
 func (m *Marks) nextRun(pos int) (start, end int) {
 	from := ^uint64(0) << (pos & 63)
 	for w := pos / 64; w < len(m.words)-1; w++ {
-		if set := m.runStarts(w) & from; set != 0 {
+		if set := m.runs(w).low & from; set != 0 {
 			start = 64*w + bits.TrailingZeros64(set)
-			others := ^m.words[w].digit & (^uint64(0) << (start & 63))
+			others := ^m.words[w][digit] & (^uint64(0) << (start & 63))
 			for others == 0 {
 				w++
-				others = ^m.words[w].digit
+				others = ^m.words[w][digit]
 			}
 			return start, 64*w + bits.TrailingZeros64(others)
 		}

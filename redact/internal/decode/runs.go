@@ -72,6 +72,9 @@ func findEncoded(run []byte) (start, bits int) {
 // DecodeRuns makes v the text with the base64 and hex in it decoded, wherever
 // that gives ASCII. It reports whether anything changed.
 func (v *View) DecodeRuns(text []byte, marks *Marks) bool {
+	if !marks.mayBeEncoded() {
+		return false
+	}
 	v.begin(text)
 	for start, end := marks.nextRun(0); start < end; start, end = marks.nextRun(end) {
 		for end-start >= minRun {

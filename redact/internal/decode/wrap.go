@@ -11,6 +11,9 @@ const maxMargin = 80
 // Unwrap makes v the text with wrapped base64 and hex joined up. It reports
 // whether anything changed.
 func (v *View) Unwrap(text []byte, marks *Marks) bool {
+	if !marks.mayBeEncoded() {
+		return false
+	}
 	v.begin(text)
 	width := 0 // of the line before, if that was joined to this one
 	for start, end := marks.nextRun(0); start < end; start, end = marks.nextRun(end) {

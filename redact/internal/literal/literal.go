@@ -14,6 +14,9 @@ import (
 // MinKey is the length of the shortest key.
 const MinKey = 2
 
+// Compared is how many bytes of a key Find compares.
+const Compared = 8
+
 const (
 	foldCase  = 0x2020202020202020
 	slotBits  = 13

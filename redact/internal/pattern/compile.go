@@ -26,6 +26,8 @@ type Pattern struct {
 	slots       int // two for each group, then one for each unbounded loop
 	secretGroup int
 	forValue    bool
+	nodes       int32
+	screen      screen
 }
 
 type op uint8
@@ -42,6 +44,7 @@ const (
 
 // node is one step of a match; next is what must match after it.
 type node struct {
+	id         int32
 	op         op
 	fold, lazy bool
 	assert     syntax.Op
@@ -91,6 +94,7 @@ func compile(expr string, secretGroup int, forValue bool) (*Pattern, error) {
 	}
 	p.slots = 2 * (p.groups + 1)
 	p.start = p.compile(tree, &node{op: opAccept, first: anyByte})
+	p.number(p.start)
 	return p, nil
 }
 

@@ -26,6 +26,11 @@ func FuzzAgainstRegexp(f *testing.F) {
 		if match, ok := m.Find(p, []byte(text), 0); ok {
 			got = []int{match.Start, match.End}
 		}
+		for pos := range len(text) {
+			if _, ok := m.MatchAt(p, []byte(text), pos); (ok || m.Unfinished != Nowhere) && p.MayMatchAt([]byte(text), pos) && !p.Screen([]byte(text), pos) {
+				t.Errorf("%s on %q: the screen rules out %d", expression, text, pos)
+			}
+		}
 		differsByDesign := strings.ContainsAny(text, "\x1b\u212a\u017f\ufffd") || m.Budget < 0
 		if want := regexp.MustCompile(expression).FindStringIndex(text); !slices.Equal(got, want) && !differsByDesign {
 			t.Errorf("%s on %q: got %v, want %v", expression, text, got, want)

@@ -1,0 +1,5 @@
+//go:build !purego
+
+package decode
+
+func hasVectors() bool { return true }
