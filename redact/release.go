@@ -133,16 +133,35 @@ func (s *scanner) begun(text []byte, least int) int {
 	return min(afterKeyword, s.eachView(text, func(view []byte) int {
 		first := len(view)
 		for i := range s.keys {
-			if k := &s.keys[i]; k.kind == knownSecret {
-				for size := min(len(k.text), len(view)); size >= least && len(view)-size < first; size-- {
-					if start := len(view) - size; view[start] == k.text[0] && string(view[start:]) == k.text[:size] {
-						first = start
-					}
-				}
+			switch k := &s.keys[i]; {
+			case k.kind == knownSecret:
+				first = min(first, startOfPrefix(view, k.text, least))
+			case k.kind == excerptGram && k.offset == 0:
+				first = min(first, startOfExcerpt(view, k.original.text, max(least, 2))) // or any sign in a secret would be held
 			}
 		}
 		return first
 	}))
+}
+
+// startOfPrefix returns where the longest end of text begins that is a start of
+// secret. If that has fewer than least bytes, it is the text's length.
+func startOfPrefix(text []byte, secret string, least int) int {
+	for start := max(0, len(text)-len(secret)); start <= len(text)-least; start++ {
+		if text[start] == secret[0] && string(text[start:]) == secret[:len(text)-start] {
+			return start
+		}
+	}
+	return len(text)
+}
+
+// startOfExcerpt is startOfPrefix for any part of secret.
+func startOfExcerpt(text []byte, secret string, least int) int {
+	start := len(text)
+	for from := len(text) - least; from >= 0 && strings.Contains(secret, string(text[from:])); from-- {
+		start = from
+	}
+	return start
 }
 
 // mayBegin returns where a secret could begin that nothing has given away yet:

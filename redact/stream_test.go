@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/fumehood/fumehood/internal/dev/corpus"
 )
 
 func TestAPromptOrProgressIsReleased(t *testing.T) {
@@ -36,7 +38,9 @@ func TestNoStartOfASecretIsReleased(t *testing.T) {
 		texts = append(texts, printings[name](secret))
 	}
 	texts = append(texts, random(rng, 52)+"JQQJ9"+random(rng, 27), strings.ToLower(random(rng, 14))+".atlasv1."+strings.ToLower(random(rng, 64)))
-	for _, text := range texts {
+	long := random(rng, 9) + "!" + random(rng, 9) + " " + random(rng, 9) + "~" + random(rng, 18)
+	_ = r.AddSecret("L", long)
+	for _, text := range append(texts, long[3:40], long[:30]+"\n"+long[30:]) {
 		text = "out: " + text + "\n"
 		want := masked(r, text)
 		for at := 1; at < len(text); at += 1 + len(text)/100 {
@@ -84,6 +88,8 @@ func TestAllCoresGiveWhatOneGives(t *testing.T) {
 		parts = append(parts, printings[name](secret))
 	}
 	var text strings.Builder
+	parts = append(parts, strings.Split(string(corpus.BuildLog(10_000)), "\n")...)
+	parts = append(parts, "the token", "", "= "+random(rng, 32), "key", "password:", "  "+random(rng, 20), "https://a")
 	for text.Len() < 2<<20 {
 		if text.WriteString(parts[rng.IntN(len(parts))] + "\n"); rng.IntN(2000) == 0 {
 			text.WriteString(strings.Repeat("word ", 20_000))
@@ -99,6 +105,10 @@ func TestAllCoresGiveWhatOneGives(t *testing.T) {
 	n, err := w.relayFrom(pieces{strings.NewReader(text.String()), func() int { return 1 + rng.IntN(3*minBlock) }})
 	if _ = w.Close(); err != nil || int(n) != text.Len() || out.String() != want.String() || !slices.Equal(findings, wantFindings) {
 		t.Errorf("read %d of %d bytes, %v; %d findings for %d", n, text.Len(), err, len(findings), len(wantFindings))
+	}
+
+	if got, _ := split(r, text.String(), func() int { return 1 + rng.IntN(60) }); got != want.String() {
+		t.Error("line by line, the output is another")
 	}
 
 	w = r.NewWriter(io.Discard, OnAllCores())

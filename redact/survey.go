@@ -16,7 +16,6 @@ type survey struct {
 	unscreened int // the first that may matter, or has not been looked at
 	marks      decode.Marks
 	nextMark   int // the first mark that has not been passed
-	markedFrom int // where the search for it began
 }
 
 func (v *survey) reset() { v.start, v.end = 0, 0 }
@@ -24,7 +23,7 @@ func (v *survey) reset() { v.start, v.end = 0, 0 }
 // nextLine returns where the first line from pos on starts that needs a scan,
 // or else the line that is not yet whole.
 func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
-	if pos >= v.end || pos < v.start {
+	if pos >= v.end {
 		if bytes.IndexByte(buf[pos:], '\n') < 0 { // quicker than the search from the end
 			return pos
 		}
@@ -76,14 +75,11 @@ func (m *matcher) mayMatter(k *key, text []byte, pos int) bool {
 
 func (v *survey) seek(buf []byte, pos int) {
 	pos -= v.start
-	for v.next > 0 && int(v.hits[v.next-1].Pos) >= pos { // a part of a line is carried over
-		v.next, v.unscreened = v.next-1, 0
-	}
 	for v.next < len(v.hits) && int(v.hits[v.next].Pos) < pos {
 		v.next++
 	}
-	if v.nextMark < pos || pos < v.markedFrom {
-		v.nextMark, v.markedFrom = v.marks.Next(buf[v.start:v.end], pos), pos
+	if v.nextMark < pos {
+		v.nextMark = v.marks.Next(buf[v.start:v.end], pos)
 	}
 }
 

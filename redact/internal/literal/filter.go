@@ -14,6 +14,8 @@ const (
 	buckets = 32
 	// block is how many places are judged at a time.
 	block = 32
+	// stretch is how many are judged in one call, at most.
+	stretch = 2048
 	// overread is how many bytes must follow those that are judged or confirmed.
 	overread = 8
 )

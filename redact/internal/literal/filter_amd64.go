@@ -13,5 +13,6 @@ func (f *filter) mark(text []byte, marks []uint32) {
 		return
 	}
 	rest := text[6 : 6+block*len(marks)]
+	_ = [stretch / block]struct{}{}[len(marks)-1] // what its stack has room for
 	markAVX2(f, &f[pairAt(text, 0)], &f[pairAt(text, 2)], &f[pairAt(text, 4)], &rest[0], &marks[0], len(marks))
 }

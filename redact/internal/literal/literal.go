@@ -83,7 +83,7 @@ func NewSet(keys []string) *Set {
 // case of ASCII letters. It compares at most eight bytes, and those loosely, so
 // the caller must confirm each hit.
 func (s *Set) Find(text []byte, hits []Hit) []Hit {
-	const stretch, word = 2048, 2 * block
+	const word = 2 * block
 	var marks [stretch / block]uint32
 	base := 0
 	for len(text)-base >= word+overread {

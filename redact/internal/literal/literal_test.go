@@ -70,7 +70,7 @@ func FuzzVectorsAgreeWithPlainGo(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64, text []byte) {
 		keys, _ := madeUp(seed, 0)
 		text = append(text, make([]byte, block+overread)...)
-		filter, count := newFilter(keys), (len(text)-overread)/block
+		filter, count := newFilter(keys), min(len(text)-overread, stretch)/block
 		got, want := make([]uint32, count), make([]uint32, count)
 		filter.mark(text, got)
 		if filter.markPortable(text, want); !slices.Equal(got, want) {
@@ -80,11 +80,11 @@ func FuzzVectorsAgreeWithPlainGo(f *testing.F) {
 }
 
 func BenchmarkFilter(b *testing.B) {
-	keys, text := madeUp(1, 64<<10)
+	keys, text := madeUp(1, stretch+overread)
 	f, marks := newFilter(keys), make([]uint32, (len(text)-overread)/block)
 	for name, mark := range map[string]func([]byte, []uint32){"vector": f.mark, "plain": f.markPortable} {
 		b.Run(name, func(b *testing.B) {
-			for b.SetBytes(int64(len(text))); b.Loop(); {
+			for b.SetBytes(stretch); b.Loop(); {
 				mark(text, marks)
 			}
 		})

@@ -127,7 +127,7 @@ func (e excuse) hasStopWord(secret []byte) bool {
 
 var beforeOperator = func() (table [256]bool) {
 	for b := range table {
-		table[b] = isNameByte(byte(b)) || b <= ' ' || b == '"' || b == '\''
+		table[b] = isNameByte(byte(b)) || b <= ' ' && b != '\n' || b == '"' || b == '\''
 	}
 	return table
 }()
@@ -138,7 +138,7 @@ func MayAssign(after []byte) bool {
 	const reach = 24 // the rest of a name, and quotes or spaces
 	for _, b := range after[:min(len(after), reach)] {
 		if !beforeOperator[b] {
-			return b == '=' || b == ':' || b == ',' || b == '>' || b == '|' || b == '?'
+			return b == '=' || b == ':' || b == ',' || b == '>' || b == '|' || b == '?' || b == '\n'
 		}
 	}
 	return len(after) < reach
