@@ -24,8 +24,8 @@ const get = `get() {
 `
 
 func TestTheAgentGetsWhatTheSetupMade(t *testing.T) {
-	l := newLocal(t, map[string]string{"lock": "as committed\n", "src/a": "a\n"})
-	const setup = `echo installing; mkdir -p deps ~/.npm; echo dep >deps/x; echo cached >~/.npm/x; echo rewritten >lock; rm src/a; echo gone >/tmp/x
+	l := newLocal(t, map[string]string{"lock": "as committed\n", "src/a": "a\n", "same": "same\n"})
+	const setup = `echo installing; mkdir -p deps ~/.npm; echo dep >deps/x; echo cached >~/.npm/x; echo 'as rewritten' >lock; echo same >same; rm src/a; echo gone >/tmp/x
 		setsid sh -c 'while sleep 0.05; do echo >>deps/alive; done' >/dev/null 2>&1 &
 		until [ -e deps/alive ]; do sleep 0.05; done`
 	result := l.run(0, `cat deps/x ~/.npm/x lock src/a; was=$(wc -c <deps/alive); sleep 0.3; test $was = $(wc -c <deps/alive) -a ! -e /tmp/x && echo built >deps/out && git status --short`, "--setup", setup)
@@ -191,4 +191,18 @@ func TestTheCeilingBoundsTheSetup(t *testing.T) {
 		testkit.Contains(t, under(asked[0], 125, "true", asked[1:]...), "ceiling")
 	}
 	testkit.Contains(t, under("workspace: read-only", 1, "cat made && touch more"), "Read-only")
+}
+
+func TestDependenciesNeedNotFitInMemory(t *testing.T) {
+	onDisk, err := os.MkdirTemp("/var/tmp", "fumehood-test-") // many distributions keep /tmp in memory
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(onDisk) })
+	l := newLocal(t, oneFile, "TMPDIR="+onDisk)
+	const fill = "head -c 80M /dev/zero >"
+	result := l.run(0, fill+"built; wc -c <dep", "--max-memory", "64MiB", "--setup", fill+"dep")
+	testkit.Contains(t, result.Stdout, "83886080")
+	testkit.Lacks(t, result.Stderr, "set-up failed")
+	testkit.Contains(t, l.run(124, fill+"built", "--max-memory", "64MiB", "--workspace", "overlay").Stderr, "max-memory")
 }

@@ -92,6 +92,7 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 		return box, err
 	}
 	view := box.fresh
+	view.OnDisk = view.Base != nil && s.hasOverlay() // a build can be as large as its dependencies
 	if err := s.carryFiles(&view); err != nil {
 		return box, err
 	}

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -62,7 +63,9 @@ func (p *Pruning) entry(name string, kind fs.FileMode, inTree bool) error {
 	case was != nil && was.IsDir() && kind.IsDir():
 		return p.directory(name, true)
 	case was != nil:
-		p.Changed = append(p.Changed, name)
+		if !p.isAsItWas(name, was) {
+			p.Changed = append(p.Changed, name)
+		}
 	case kind&^(fs.ModeDir|fs.ModeSymlink) != 0: // a pipe would hold whoever opens it
 	case p.LeaveOut(name, kind):
 	case kind.IsDir():
@@ -72,6 +75,18 @@ func (p *Pruning) entry(name string, kind fs.FileMode, inTree bool) error {
 	}
 	at := path.Join(p.Upper, name)
 	return errors.Join(unlock(path.Dir(at), 0o700), osutil.RemoveTree(at))
+}
+
+// isAsItWas spots a file that was only opened for writing, as "go mod tidy" does.
+func (p *Pruning) isAsItWas(name string, was fs.FileInfo) bool {
+	const maxCompared = 64 << 20
+	now, err := os.Lstat(path.Join(p.Upper, name))
+	if err != nil || !was.Mode().IsRegular() || now.Mode() != was.Mode() || now.Size() != was.Size() || was.Size() > maxCompared {
+		return false
+	}
+	before, beforeErr := os.ReadFile(path.Join(p.Tree, name))
+	after, afterErr := os.ReadFile(path.Join(p.Upper, name))
+	return beforeErr == nil && afterErr == nil && bytes.Equal(before, after)
 }
 
 // unlock gives a directory's owner the rights that a command may have taken away.
