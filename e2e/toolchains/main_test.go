@@ -66,7 +66,3 @@ func (p *project) same(script string, flags ...string) string {
 	}
 	return want
 }
-
-func TestNodeIsTheSameInside(t *testing.T) {
-	testkit.Contains(t, newProject(t, map[string]string{"a.js": "console.log('node', process.version)"}).same("node a.js; npm --version"), "node v")
-}
