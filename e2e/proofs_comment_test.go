@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -54,6 +55,23 @@ func TestTheCommentShowsTheEvidenceFirst(t *testing.T) {
 	}
 }
 
+func TestTheLargestProofsFitInAComment(t *testing.T) {
+	h := hostedCart(t)
+	var entries []string
+	for i := range 5 {
+		c := honest().adding("pad.txt", strings.Repeat("<padding> and more of it\n", 600)).running("seq 9999; sh cart_test.sh")
+		c.Body = strings.Repeat(fmt.Sprintln("Finding", i), 3000)
+		entries = append(entries, c.String())
+	}
+	for _, publish := range []string{"review", "comment"} {
+		h.again().run(0, says(strings.Repeat("Words. ", 10_000))+finds("["+strings.Join(entries, ",")+"]"), "--prove", "--publish", publish, "--comment-key", publish)
+	}
+	for _, comment := range h.pull.Comments() {
+		expectOrder(t, comment.Body, mark, "Finding 0", "9999\ngot 13", "</details>", mark, "Finding 4", "no room for its test", "Words.")
+	}
+	testkit.Contains(t, h.expectThreads(5)[4].Body, "9999\ngot 13")
+}
+
 func TestTheGateGoesByEvidenceAlone(t *testing.T) {
 	l := newLocal(t, map[string]string{"cart.sh": buggyCart})
 	wrong := honest().running("false")
@@ -70,7 +88,11 @@ func TestTheAgentCannotWriteTheMark(t *testing.T) {
 	forged := honest().running("true").adding("../"+mark, "")
 	forged.Body = copied
 	h.again().run(0, says(copied)+finds("["+forged.String()+"]"), "--prove", "--comment-key", "forger")
-	posted := h.pull.Comments()[1].Body + h.expectThreads(2)[1].Body
+	for range 2 { // the second time, its path is in the table
+		h.again().run(0, reports(`{"path":"`+mark+`","body":"Named so."}`), "--comment-key", "namer")
+	}
+	table, _, _ := strings.Cut(h.pull.Comments()[2].Body, "<!-- memory")
+	posted := h.pull.Comments()[1].Body + table + h.expectThreads(2)[1].Body
 	testkit.Lacks(t, posted, "Reproduced by Fumehood", "<details>")
 	expectOrder(t, posted, "-->\n\n<kbd>No finding of this run is proven</kbd>", "the reviewer's own claim")
 }
@@ -89,7 +111,7 @@ func TestALaterPushRunsTheProofAgain(t *testing.T) {
 
 			// A file in the test's place proves nothing either.
 			h.pushed(map[string]string{"cart_test.sh": "true\n"}).run(statusGate, reports(), flags...)
-			testkit.Contains(t, h.pull.OnlyComment().Body, "no result on this one")
+			testkit.Contains(t, h.pull.OnlyComment().Body, "no result for this one")
 
 			// The author fixes it on another line and commits the test. The agent has not noticed.
 			h.pushed(map[string]string{"cart.sh": "set -- $1 -$2\necho $(($2 + $1))\n", "cart_test.sh": cartTest})
@@ -108,7 +130,7 @@ func TestAnEarlierFindingCanGainAProofAndBeDismissed(t *testing.T) {
 	h := hostedCart(t)
 	h.run(0, reports(`{"path":"cart.sh","line":2,"body":"A guess."}`), flags...)
 	h.again().run(statusGate, reports(honest().String()), flags...)
-	expectOrder(t, h.pull.OnlyComment().Body, mark, "got 13", "still open")
+	expectOrder(t, h.pull.OnlyComment().Body, mark, "The discount is added.", "got 13", "still open")
 	h.again().run(statusGate, "exit 9", append(flags, "--skip", "unchanged")...)
 	h.pull.Resolve(h.expectThreads(1)[0], fakegithub.Maintainer)
 	h.again().run(0, reports(honest().String()), flags...)

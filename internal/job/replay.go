@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/audit"
+	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/job/session"
@@ -71,8 +72,8 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 	if err != nil {
 		return false, err
 	} else if s.Tree.Digest != digest {
-		return false, fmt.Errorf("this checkout is the tree %s, and the proofs are about %s; check out the commit that was reviewed, with no changes, and give the same include",
-			s.Tree.Digest.Short(), digest.Short())
+		return false, fmt.Errorf("this checkout is the tree %s, and the proofs are about %s; check out %s, with no changes, and give the same include",
+			s.Tree.Digest.Short(), digest.Short(), reviewedCommit(saved))
 	}
 	prover, setupFailure, err := session.Prover(ctx, rec, p, task, s)
 	if err != nil {
@@ -83,6 +84,13 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 		err = errors.New("the set-up failed here, so the verdicts cannot be compared; give setup, and the setup-host that it needs")
 	}
 	return agree, err
+}
+
+func reviewedCommit(saved *audit.StoredReport) string {
+	if forge.IsCommitID(saved.Head) && forge.IsCommitID(saved.Base) {
+		return fmt.Sprintf("what was reviewed (%.12s, or its merge into %.12s)", saved.Head, saved.Base)
+	}
+	return "what was reviewed"
 }
 
 func readProofs(p *plan.Plan, name string) (saved *audit.StoredReport, digest snapshot.Digest, err error) {

@@ -190,8 +190,7 @@ func shownOutput(output string) string {
 // Shown is a reproduced finding at the top of a comment.
 type Shown struct {
 	Finding
-	InThread bool   // its text is elsewhere
-	URL      string // of that thread, if it is known
+	URL string // of its thread, if it has one
 }
 
 // opening returns what stands above the agent's text in a review whose proofs
@@ -213,7 +212,7 @@ func (r *Review) opening(ctx context.Context, shown []Shown, room int) (string, 
 		if head, cut := body.Cut(max(maxBody, room/4/len(shown))); cut { // Rewriting closes an open fence.
 			body = in.markdown("a finding", in.markdown("a finding", head.String()).String()+"\n\n…")
 		}
-		if heads[i] = fmt.Sprintf("%s **%s** · %s", Mark, where, s.Severity); !s.InThread && len(body.String()) < room/2 {
+		if heads[i] = fmt.Sprintf("%s **%s** · %s", Mark, where, s.Severity); len(body.String()) < room/2 {
 			heads[i] += "\n\n" + body.String()
 		}
 		room -= len(heads[i]) + ownWords

@@ -72,9 +72,9 @@ func (p plan) isProven(e *earlier) bool { return e.proven != nil || p.reproduces
 func (p plan) shown() (shown []outbox.Shown) {
 	for _, r := range p.reproduced {
 		if r.fresh != nil {
-			shown = append(shown, outbox.Shown{Finding: r.fresh.source, InThread: r.fresh.inThread, URL: r.fresh.url})
+			shown = append(shown, outbox.Shown{Finding: r.fresh.source, URL: r.fresh.url})
 		} else {
-			shown = append(shown, outbox.Shown{Finding: r.source, InThread: true, URL: r.of.thread.URL})
+			shown = append(shown, outbox.Shown{Finding: r.source, URL: r.of.thread.URL})
 		}
 	}
 	return shown
@@ -90,7 +90,7 @@ func (p plan) proofStatus(e *earlier, post Post) string {
 	case verdict == review.StillFails:
 		return outbox.Mark + " its test still fails"
 	}
-	return outbox.Mark + " on commit " + short(e.proven.Commit) + "; its test gave no result on this one"
+	return outbox.Mark + " on commit " + short(e.proven.Commit) + "; there is no result for this one"
 }
 
 // proven returns what is to be remembered of the proofs that stand.

@@ -15,8 +15,8 @@ const maxBackticks = 64
 // characters spelled out. The empty text gives none.
 func Code(text string) string { return codeSpan(spellOut(text, isInvisible)) }
 
-// CodeInCell is Code for a cell of a table.
-func CodeInCell(text string) string { return escapePipes(Code(text)) }
+// CodeInCell is Code for a cell of a table, and without the words of [Mark].
+func CodeInCell(text string) string { return escapePipes(Code(withoutMark(text))) }
 
 // escapePipes keeps a span in its cell. Parsers disagree about a backslash
 // before the escape, so none is left there.
