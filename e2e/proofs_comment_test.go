@@ -63,8 +63,9 @@ func TestTheLargestProofsFitInAComment(t *testing.T) {
 		c.Body = strings.Repeat(fmt.Sprintln("Finding", i), 3000)
 		entries = append(entries, c.String())
 	}
+	h.stdin = "[" + strings.Join(entries, ",") + "]"
 	for _, publish := range []string{"review", "comment"} {
-		h.again().run(0, says(strings.Repeat("Words. ", 10_000))+finds("["+strings.Join(entries, ",")+"]"), "--prove", "--publish", publish, "--comment-key", publish)
+		h.again().run(0, says(strings.Repeat("Words. ", 10_000))+"cat >$FUMEHOOD_OUTBOX/findings.json", "--prove", "--publish", publish, "--comment-key", publish)
 	}
 	for _, comment := range h.pull.Comments() {
 		expectOrder(t, comment.Body, mark, "Finding 0", "9999\ngot 13", "</details>", mark, "Finding 4", "no room for its test", "Words.")
