@@ -119,6 +119,16 @@ connect(user=bob, password=‹Ⓐ#Ⓑ›)
 password: str = "‹Ⓐ#Ⓑ›"
     storePassword '‹Ⓐ#Ⓑ›'
 requirepass ‹Ⓥ›
+pass: ‹Ⓐ#!Ⓑ›
+client.setPassword("‹Ⓐ#!Ⓑ›")
+const password string = "‹Ⓐ#!Ⓑ›"
+password = """‹Ⓐ#!Ⓑ›"""
+<property name="password">‹Ⓐ#!Ⓑ›</property>
+<name>fs.s3a.secret.key</name><value>‹Ⓥ›</value>
+headers: token: ‹ⒽⒽ›
+The password is ‹Ⓥ#Ⓐ›
+bob:‹Ⓐ#Ⓑ›@tcp(db:3306)/shop
+jdbc:oracle:thin:scott/‹Ⓐ›@db:1521
 PrivateKey = ‹Ⓥ/Ⓥ=›
     psk="‹Ⓥ›"
 CREATE USER a IDENTIFIED BY '‹Ⓐ#›';
@@ -144,7 +154,11 @@ redis-cli -h cache -a ‹Ⓥ› ping
 sqlcmd -S db -U sa -P ‹Ⓐ!›
 openssl pkcs12 -export -passout pass:‹Ⓥ›
 htpasswd -bc /etc/users bob ‹Ⓥ›
-docker run -p 8080:80 nginx
+["docker", "login", "-u", "bob", "-p", "‹Ⓥ›"]
+curl -u bob:‹Ⓐ#!Ⓑ› https://example.com
+7z a -p‹Ⓥ› a.7z
+echo ‹Ⓥ› | docker login --password-stdin
+docker run -u 1000:1000 -p 8080:80 nginx
 docker run --name mysql -p3306:3306 mysql:8
 docker run --name mongo -p 27017:27017 mongo
 mkdir -p build/Ⓐ
@@ -224,6 +238,11 @@ password = form.password1.data
 password = args[1]
 password: Optional[str] = None
 password: string;
+password = getcwd();
+authkey=self._authkey,
+// s.ReadUint16LengthPrefixed reads it
+password = getpass("Password1: ")
+The password is required.
 Password: password2,
 password = *passwordFlag
 password=utf8Password
@@ -246,6 +265,8 @@ napi_create_threadsafe_function_with_a_very_long_and_wordy_name(env)
 lip_sync_animation_controller_v2 = tss_create_thread_specific_storage
 Merge fix-auth, ` + commit + `
 Merge branch feature/api: ` + commit + `
+Merge fix-token: ` + commit + `
+PASS="\033[32mPASS"
 VERCEL_GIT_COMMIT_SHA=` + commit)
 	expectMasks(t, "", code...)
 	if found, err := CrossCheck(t.Context(), strings.Join(code, "\n")); err != nil || len(found) > 0 {

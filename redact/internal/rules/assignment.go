@@ -12,16 +12,17 @@ import (
 // A value in quotes, or up to the next space. A quote or a backslash within the
 // second kind is part of it, if a letter follows that makes no escape.
 const (
-	quotedValue = `"([^"\\\n]{0,300}(?:\\.[^"\\\n]{0,300})*)"|'([^'\\\n]{0,300}(?:\\.[^'\\\n]{0,300})*)'`
+	quotedValue = `"""([^"\n]{1,300})"|\x60([^\x60\n]{1,300})\x60|"([^"\\\n]{0,300}(?:\\.[^"\\\n]{0,300})*)"|'([^'\\\n]{0,300}(?:\\.[^'\\\n]{0,300})*)'`
 	bareValue   = `([^\s"'\x60\\\x00-\x1f]{1,300}(?:(?:["'\x60]\w|\\[^\s"'\\nrtux])[^\s"'\x60\\\x00-\x1f]{0,300})*)`
 	anyValue    = `(?:[bru@]?(?:` + quotedValue + `)|` + bareValue + `)`
 )
 
 // afterName is the rest of a name, and each way to give it a value.
 const afterName = `[\w.-]{0,24}(?:` +
-	`["']?\]?[ \t]{0,32}(?:: ?(?:str|string|String|&str) ?=|:=|=>|\?=|=|:)[ \t]{0,32}` + anyValue + // most languages
+	`["']?\]?[ \t]{0,32}(?:(?:: ?)?(?:str|string|String|&str) ?=|:=|=>|\?=|<-|=|:|is:? )[ \t]{0,32}` + anyValue + // most languages
 	`|["'](?:,[ \t]*"value":[ \t]*|,[ \t]{0,32}|[ \t]+value=)(?:` + quotedValue + `)` + // define('NAME', 'value'), and pairs
-	`|(?: [a-z]+="[\w-]*")?>(?:<!\[CDATA\[)?([^\s<][^\n]{3,300}?)(?:\]\]>)?</` + // XML
+	`|\((?:` + quotedValue + `)\)` + // a setter
+	`|(?:"| \w+="[^"\n]{0,160}"|</name><value)?>(?:<!\[CDATA\[)?([^\s<][^\n]{3,300}?)(?:\]\]>)?</` + // XML
 	`|[ \t]{1,8}` + anyValue + // a flag, or a line of a configuration file
 	`)`
 
@@ -33,7 +34,11 @@ func assignments() []source {
 	}
 	return []source{
 		rule("password", `passw passphrase pwd _psw _pass .pass -pass "pass 'pass <pass $pass dbpass storepass keypass userpass requirepass _pw rootpw bindpw masterauth`),
-		rule("generic-secret", `secret token _key -key apikey accesskey privatekey sharedkey masterkey appkey authkey ionkey ingkey ensekey .key _salt psk`),
+		rule("generic-secret", `secret token _key -key apikey accesskey privatekey sharedkey masterkey appkey authkey ionkey ingkey ensekey .key _salt psk credential --auth`),
+		{ // alone, these words are too common to be keywords
+			ID: "password", Kind: byAssignment, Keywords: []string{"pass=", "pass =", "pass:", `pass":`, "pw=", "pw =", "pw:"},
+			Regex: `(?:[Pp]ass(?:"?:| ?=)|PASS ?=|(?i:pw)(?::| ?=))[ \t]{0,8}` + anyValue,
+		},
 	}
 }
 
@@ -137,9 +142,11 @@ func promiseOfWord(previous, word string) promise {
 		return aPassword
 	case word == "pwd" && previous != "old":
 		return aPassword
-	case endsIn("secret", "token") && !isAmong(plainTokens, previous), isAmong(" pass psw pw psk salt ", word),
+	case endsIn("secret", "token") && !isAmong(plainTokens, previous), isAmong(" pass psw pw psk salt credential credentials ", word),
 		word == "key" && isAmong(secretKeys, previous), endsIn("key") && isAmong(secretKeys, strings.TrimSuffix(word, "key")):
 		return aKey
+	case previous == "" && (word == "auth" || word == "key"):
+		return perhaps
 	}
 	return none
 }
@@ -165,8 +172,12 @@ func isAssignedSecret(m *pattern.Machine, text []byte, match *pattern.Match) boo
 	isFlag := a.name[0] == '-'
 	switch operator := string(a.operator); {
 	case isFlag:
+	case operator == "(":
+		promised--
 	case operator == "" && !a.quoted && len(bytes.TrimSpace(a.lead)) > 0: // a sentence
-		promised = min(promised-1, perhaps)
+		if promised = min(promised-1, perhaps); len(value) > 0 && isCodePunctuation(value[0]) {
+			return false
+		}
 	case operator == "", operator == "," && !m.Contains(setsByCall(), a.lead):
 		promised--
 	}
@@ -210,6 +221,9 @@ func assignmentIn(text []byte, match pattern.Match) assignment {
 	if between := text[end:match.SecretStart]; bytes.IndexByte(between, '>') >= 0 && bytes.HasSuffix(text[:match.End], []byte("</")) || count(between, isLetter) > 1 {
 		named := assignmentBefore(text[from:end])
 		a.name, a.lead, a.operator = named.name, named.lead, []byte("=")
+		if string(bytes.Trim(between, " :\"'")) == "is" {
+			a.operator = nil
+		}
 		a.quoted = a.quoted || bytes.HasSuffix(text[:match.End], []byte("</"))
 	}
 	return a

@@ -18,9 +18,10 @@ var shortFlags = []struct {
 	{"mongo,twine upload,security unlock-keychain,security create-keychain,cqlsh,cypher-shell", `-p `},
 	{"redis-cli,valkey-cli,keydb-cli", `-a `},
 	{"ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami,ldappasswd,-generic-password", `-w ?`},
-	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip", `-P ?`},
+	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip,zip -r", `-P ?`},
 	{"smbclient,rpcclient", `-U ?[\w./\\-]+%`},
 	{"openssl", `(?:-k |-pass(?:in|out|word)? pass:)`},
+	{"7z a,7z x,7z e,7za a,7za x,unrar", `-p`},
 	{"nuget push", `-k `},
 	{"htpasswd", `-[a-zA-Z]*b[a-zA-Z]* (?:[\w./-]*[./][\w./-]* )?[\w.@-]+ `},
 }
@@ -35,8 +36,15 @@ func commands() []source {
 	rule := func(keywords []string, regex string) source {
 		return source{ID: "command-password", Kind: asArgument, Keywords: keywords, Regex: regex + shellWord}
 	}
-	// What follows sshpass' password is another command, with a -p of its own.
-	all := []source{rule([]string{"sshpass"}, `sshpass(?: -v| -P ?\S+)? -p ?`)}
+	all := []source{
+		rule([]string{"sshpass"}, `sshpass(?: -v| -P ?\S+)? -p ?`),
+		rule([]string{"zip -p"}, `zip -P `),
+		rule([]string{" login -p"}, ` login -p `),
+		rule([]string{`"login",`}, `"login",(?: ?"[^"\n]{1,100}",){0,6} ?"-p", ?`),
+		rule([]string{"convertto-securestring"}, `ConvertTo-SecureString (?:-String )?`),
+		{ID: curlUser, Kind: asArgument, Keywords: []string{" -u ", "--user "}, Regex: `(?: -u|--user) [\w.@+-]{1,100}:` + shellWord},
+		{ID: "command-password", Kind: asArgument, Keywords: []string{"echo "}, Regex: `echo (?:-n )?["']?(?:[\w-]+:)?([^\s"'$]{6,200})["']? ?\| ?(?:sudo )?(?:chpasswd|\w+ (?:\w+ )?login )`},
+	}
 	for _, c := range shortFlags {
 		all = append(all, rule(strings.Split(c.programs, ","), `(?:`+strings.ReplaceAll(c.programs, ",", "|")+`)`+arguments+c.flag))
 	}

@@ -25,7 +25,7 @@ const (
 // verb, a path or an address.
 var reference = lazily(`^(?:\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+\d?$|\$(?:env:|\d$|[({])|%(?:[\w.]+%$|\(\w+\)|[-+#.\d]*[a-z]\W*$)|` +
 	`\{[\w.:!\[\]'"()-]*\}\W*$|<[\w ./|:-]+>\W*$|\[[A-Za-z _-]+\]\W*$|@[A-Z_]+@$|(?:~|\.\.?|[A-Z]:)[/\\][\w./\\ -]*$|/[a-z]+/[\w./-]*$|[a-z][a-z0-9+]*://|arn:|[+.,] ?[\w$].*[+.,]$|ENC[\[(])|` +
-	`^[\w .:/=-]*(?:\$\{[\w.]+[:}]|\{\{[ .$]|\{\{\w+\}\}|#\{\w+[}.\[]|<%=|\$\([a-z]+[ )])|\*\*\*|\.\.\.|[xX]{6}|EXAMPLEKEY$|abcdefghijklmnop|ABCDEFGHIJKLMNOP`)
+	`^[\w .:/=-]*(?:\$\{[\w.]+[:}]|\{\{[ .$]|\{\{\w+\}\}|#\{\w+[}.\[]|<%=|\$\([a-z]+[ )])|\*\*\*|\.\.\.|[xX]{6}|EXAMPLEKEY$|\\(?:x1b|033|e)\[|abcdefghijklmnop|ABCDEFGHIJKLMNOP`)
 
 // aboutItself matches the words of a label or a sample, as in "your-password-1".
 var aboutItself = lazily(`(?i)passw|passphrase|secret|token|example|sample|dummy|fake|change.?(?:me|it)|your|placeholder|redacted|(?-i:[a-z]Key)|` +
@@ -47,6 +47,9 @@ func isPlaceholder(m *pattern.Machine, value []byte) bool {
 // isDrawn reports whether a value is random enough to be a key. One that is not
 // quoted may be code, and must then be beyond doubt.
 func isDrawn(m *pattern.Machine, value []byte, quoted bool, least float64) bool {
+	if len(value) < 10 && Alphabet(value) == 26 && count(value, isAlphanumeric) == len(value) {
+		return false // too short to be told from a rare word
+	}
 	if quoted || !m.Contains(expression(), value) {
 		return Randomness(value) > least && longestStretch(value) >= 4
 	}
@@ -56,7 +59,7 @@ func isDrawn(m *pattern.Machine, value []byte, quoted bool, least float64) bool 
 			least = max(least, surelyRandom)
 		}
 	}
-	return Randomness(value) > least && longestStretch(value) >= 6 && !bytes.Contains(value, []byte("()"))
+	return Randomness(value) > least && longestStretch(value) >= 5 && !bytes.Contains(value, []byte("()"))
 }
 
 var digitAmidLetters = lazily(`[A-Z][a-z]*\d+[a-z]|\d[A-Za-z]{1,3}\d|[a-z]\d+[A-Z]{2}|\d\W\d`)

@@ -20,7 +20,8 @@ var (
 	harmlessValue = lazily(`^(?:(?:Linux|macOS|Windows|setup-[a-z]+|node-cache)-|v?\d+\.\d+\.\d+(?:[-=.][\w.=-]*)?$)`)
 	endsInMask    = lazily(`\[REDACTED:[^\]\s]+\]["']?$`)
 	commitID      = lazily(`^(?:[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64})(?:\.\.\.?[0-9a-f]+|\.)?$`)
-	aboutCommits  = lazily(`(?i)\b(?:merg(?:e|ed|ing)|commit|branch|rebas|cherry|revert|head|refs/|origin/|(?:feat|feature|fix|chore|bugfix|hotfix)[/-])`)
+	branchName    = lazily(`^(?:fix|feat|feature|add|update|remove|rotate|refactor)-`)
+	aboutCommits  = lazily(`(?i)\b(?:merg(?:e|ed|ing)|commit|branch|rebas|cherry|revert|(?-i:HEAD\b)|refs/|origin/|(?:feat|feature|fix|chore|bugfix|hotfix)[/-])`)
 )
 
 // Waives reports whether a match is among the deliberate exceptions to
@@ -49,7 +50,7 @@ func (a assignment) isCommit(m *pattern.Machine, value []byte) bool {
 	if a.quoted || a.tight || !m.Contains(commitID(), value) {
 		return false
 	}
-	return string(a.operator) == "," || m.Contains(aboutCommits(), slices.Concat(a.lead, a.name)) && promiseOf(a.name) < aKey
+	return string(a.operator) == "," || m.Contains(aboutCommits(), slices.Concat(a.lead, a.name)) && (promiseOf(a.name) < aKey || m.Contains(branchName(), a.name) || bytes.HasSuffix(a.lead, []byte("/")))
 }
 
 // isCode reports whether a value is a name, a call or a member. In quotes, words
