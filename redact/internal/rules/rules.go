@@ -195,12 +195,16 @@ func (f file) rules(builtin bool) (rules []*Rule) {
 // It changes no secret, and would be tried from every byte.
 const namePrefix = `[\w.-]{0,50}?`
 
-func (r *Rule) compile(allowlists []allowlist) *Compiled {
-	expression := r.Regex
+// Expression returns the regex that is run.
+func (r *Rule) Expression() string {
 	if r.builtin {
-		expression = strings.ReplaceAll(expression, namePrefix, "")
+		return strings.ReplaceAll(r.Regex, namePrefix, "")
 	}
-	p, err := pattern.Compile(expression, r.SecretGroup)
+	return r.Regex
+}
+
+func (r *Rule) compile(allowlists []allowlist) *Compiled {
+	p, err := pattern.Compile(r.Expression(), r.SecretGroup)
 	if err != nil {
 		panic("redact: a rule that was checked does not compile: " + err.Error())
 	}
