@@ -31,6 +31,8 @@ inputs:
     description: "A YAML file of these settings; on a pull request it is read from the trusted commit if it lies inside the checkout."
   pr:
     description: "The pull request's number. Default: from the event."
+  forge:
+    description: "The service that hosts the pull request; gitea also stands for Forgejo. Values: github, gitea. Default: from the runner's variables."
   outsiders:
     description: "Which pull requests from forks to review on events that hold secrets. Values: label, all. Default: label."
   base:
@@ -194,6 +196,7 @@ runs:
         INPUT_DIR: ${{ inputs.dir }}
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_PR: ${{ inputs.pr }}
+        INPUT_FORGE: ${{ inputs.forge }}
         INPUT_OUTSIDERS: ${{ inputs.outsiders }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_PATH: ${{ inputs.path }}

@@ -40,13 +40,20 @@ func ReadContext() Context {
 	// Enterprise Server serves the API under a path, the clouds under a host.
 	server, enterprise := strings.CutSuffix(c.APIURL, "/api/v3")
 	graphQL := server + "/api/graphql"
-	if !enterprise {
+	gitea, onGitea := strings.CutSuffix(c.APIURL, "/api/v1")
+	if onGitea {
+		server = gitea
+	} else if !enterprise {
 		server, graphQL = strings.Replace(c.APIURL, "://api.", "://", 1), c.APIURL+"/graphql"
 	}
 	c.ServerURL = strings.TrimRight(cmp.Or(os.Getenv("GITHUB_SERVER_URL"), server), "/")
 	c.GraphQLURL = cmp.Or(os.Getenv("GITHUB_GRAPHQL_URL"), graphQL)
-	if id := os.Getenv("GITHUB_RUN_ID"); id != "" {
-		c.RunURL = c.RepositoryURL() + "/actions/runs/" + id
+	run := os.Getenv("GITHUB_RUN_ID")
+	if onGitea { // its pages count a repository's runs
+		run = os.Getenv("GITHUB_RUN_NUMBER")
+	}
+	if run != "" {
+		c.RunURL = c.RepositoryURL() + "/actions/runs/" + run
 	}
 	return c
 }

@@ -76,6 +76,7 @@ type Briefing struct {
 
 	Scopes      []string // what the agent may read on GitHub
 	GH          bool     // whether gh is installed
+	OtherForge  string   // the forge's name, if it is not GitHub
 	PullRequest int
 	Hosts       []string // that it may reach
 }
@@ -173,6 +174,8 @@ func (b Briefing) network() string {
 	switch {
 	case scopes == "":
 		return text + " GitHub cannot be reached, and gh does not work."
+	case b.OtherForge != "":
+		return text + " The repository is on " + b.OtherForge + ", so gh does not work. Its REST API is at $GITHUB_API_URL, with $GITHUB_TOKEN (" + scopes + ")."
 	case !b.GH:
 		return text + " gh is not installed, but GitHub's API for this repository is at $GITHUB_API_URL, with $GITHUB_TOKEN (" + scopes + ")."
 	case b.PullRequest != 0:

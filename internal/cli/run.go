@@ -93,7 +93,7 @@ func (a *app) publishCommand() *cobra.Command {
 trusted: the review is checked again, and the pull request is the event's.`,
 		Args: cobra.ExactArgs(1),
 	})
-	settings := addSettings(cmd, "dir", "policy", "pr", "outsiders", "secret-env", "rules", "on-secret", "publish", "comment-key", "allow-link", "fail-on", "on-failure", "check", "isolation", "unsafe-without-landlock")
+	settings := addSettings(cmd, "dir", "policy", "pr", "forge", "outsiders", "secret-env", "rules", "on-secret", "publish", "comment-key", "allow-link", "fail-on", "on-failure", "check", "isolation", "unsafe-without-landlock")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		given, err := settings()
 		if err != nil {

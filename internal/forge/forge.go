@@ -27,6 +27,8 @@ type Forge interface {
 	// Related makes no request.
 	Related(pull *Pull) Related
 
+	// API says how the broker reaches the forge for an agent.
+	API() API
 	// HasToken reports whether the run has any credential for the forge.
 	HasToken() bool
 	// Token returns a source of tokens for set. Where the forge can narrow a
@@ -41,11 +43,23 @@ type Connector func(Config) (Forge, error)
 
 // Config is what a Connector is given.
 type Config struct {
+	Name      string // of the forge that a setting asks for; empty if it is to be detected
+	HasApp    bool   // the credentials of a GitHub App were given
 	Run       actions.Context
 	Event     func() ([]byte, error)   // reads the payload of what started the run
 	Getenv    func(name string) string // for the credentials
 	Transport http.RoundTripper
 	OnSecret  func(secret string) // is told of each minted token before its first use
+}
+
+// API is a forge's API, which is GitHub's or is shaped like it.
+type API struct {
+	Name            string // as people call the forge
+	URL, GraphQLURL string // the second is empty if there is none
+	// Judge returns the path to forward, if the scopes allow a read of it, and
+	// Parameters are those of its query that may go along. Both are nil for GitHub.
+	Judge      func(granted scopes.Set, target scopes.Target, unsafePath string) (string, error)
+	Parameters []string
 }
 
 // TokenSource returns the token for a request; an empty one sends none.

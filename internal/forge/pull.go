@@ -84,3 +84,9 @@ func (p *Pull) Check() error {
 	}
 	return nil
 }
+
+// ApprovalLabel lets a fork's pull request be reviewed.
+const ApprovalLabel = "fumehood"
+
+// IsApproval reports whether a label is that one.
+func IsApproval(label string) bool { return strings.EqualFold(label, ApprovalLabel) }

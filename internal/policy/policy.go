@@ -40,6 +40,7 @@ const (
 // was not set and has no fixed default.
 type Policy struct {
 	Dir, File  string
+	Forge      string
 	PR         int
 	Outsiders  string
 	Store, Out string

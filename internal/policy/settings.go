@@ -44,6 +44,8 @@ var settings = sync.OnceValue(func() []Setting {
 			assign: one(text, func(p *Policy) *string { return &p.File })},
 		{Name: "pr", Arg: "NUMBER", Help: "The pull request's number", Default: "from the event",
 			assign: one(pullNumber, func(p *Policy) *int { return &p.PR })},
+		{Name: "forge", Arg: "github|gitea", Help: "The service that hosts the pull request; gitea also stands for Forgejo", Default: "from the runner's variables",
+			assign: one(oneOf("github", "gitea"), func(p *Policy) *string { return &p.Forge })},
 		choice(Setting{Name: "outsiders", Help: "Which pull requests from forks to review on events that hold secrets", Default: OutsidersLabel},
 			func(p *Policy) *string { return &p.Outsiders }, OutsidersLabel, OutsidersAll),
 		{Name: "base", Arg: "REVISION", Help: "Without a pull request, the branch, tag or commit that the change is compared with", Default: "the default branch",

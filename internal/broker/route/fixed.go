@@ -20,7 +20,9 @@ func fixedAddresses(c Config) map[hosts.Host]string {
 		}
 	}
 	if c.GitHub != nil {
-		prefixes[hosts.Host{Name: "api.github.com", Port: 443}] = "/github"
+		if c.GitHub.Judge == nil {
+			prefixes[hosts.Host{Name: "api.github.com", Port: 443}] = "/github"
+		}
 		// An Enterprise Server's replies lead clients to its own name.
 		own, err := broker.ParseUpstream("", c.GitHub.APIURL)
 		if _, isAddress := own.Host.Address(); err == nil && !isAddress && own.Host.Port == 443 {

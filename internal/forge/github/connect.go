@@ -67,6 +67,10 @@ func (c *client) openApp() (err error) {
 	return err
 }
 
+func (c *client) API() forge.API {
+	return forge.API{Name: "GitHub", URL: c.Run.APIURL, GraphQLURL: c.Run.GraphQLURL}
+}
+
 func (c *client) HasToken() bool { return c.app != nil || c.Getenv(TokenVariable) != "" }
 
 // Token mints nothing before the source is asked.

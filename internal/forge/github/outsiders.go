@@ -6,15 +6,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/forge/rest"
 )
-
-// approvalLabel lets a fork's pull request be reviewed.
-const approvalLabel = "fumehood"
 
 // Admit takes as approval that someone with write access started the run, or
 // added the label.
@@ -23,9 +19,9 @@ func (c *client) Admit(ctx context.Context, pull *forge.Pull) error {
 	if err != nil || !c.needsApproval(e, pull) {
 		return err
 	}
-	reason := fmt.Sprintf("it needs the label %q, or a run started by someone with write access (outsiders: label)", approvalLabel)
+	reason := fmt.Sprintf("it needs the label %q, or a run started by someone with write access (outsiders: label)", forge.ApprovalLabel)
 	if e.WorkflowRun != nil {
-		reason = fmt.Sprintf("it needs the label %q (outsiders: label)", approvalLabel)
+		reason = fmt.Sprintf("it needs the label %q (outsiders: label)", forge.ApprovalLabel)
 	}
 	var approved time.Time
 	switch writer, err := c.startedByWriter(ctx, e); {
@@ -38,16 +34,16 @@ func (c *client) Admit(ctx context.Context, pull *forge.Pull) error {
 		// A comment that is edited later still carries the time of its writing.
 		approved, reason = e.Comment.CreatedAt, "commits were pushed after the comment that asked for a review; comment again"
 	}
-	if slices.ContainsFunc(pull.Labels, isApproval) {
+	if slices.ContainsFunc(pull.Labels, forge.IsApproval) {
 		switch labelled, err := c.labelledAt(ctx, pull); {
 		case err != nil:
 			return err
 		case labelled.IsZero() && approved.IsZero():
-			reason = fmt.Sprintf("the label %q counts only if someone with write access added it", approvalLabel)
+			reason = fmt.Sprintf("the label %q counts only if someone with write access added it", forge.ApprovalLabel)
 		case !pull.Fork:
 			return nil
 		case labelled.After(approved):
-			approved, reason = labelled, fmt.Sprintf("commits were pushed after the label %q was added; remove it and add it again", approvalLabel)
+			approved, reason = labelled, fmt.Sprintf("commits were pushed after the label %q was added; remove it and add it again", forge.ApprovalLabel)
 		}
 	}
 	if !approved.IsZero() {
@@ -71,8 +67,6 @@ func (c *client) needsApproval(e *event, pull *forge.Pull) bool {
 	}
 	return pull.Fork
 }
-
-func isApproval(label string) bool { return strings.EqualFold(label, approvalLabel) }
 
 // startedByWriter reports whether someone with write access caused the event.
 // A comment needs that of its author as well as of whoever edited it.
@@ -113,7 +107,7 @@ func (c *client) labelledAt(ctx context.Context, pull *forge.Pull) (time.Time, e
 	timeline, err := rest.List[entry](ctx, c.reader, c.path("/issues/%d/timeline", pull.Number))
 	var last entry
 	for _, e := range timeline {
-		if isApproval(e.Label.Name) {
+		if forge.IsApproval(e.Label.Name) {
 			last = e
 		}
 	}

@@ -4,17 +4,19 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/gitea"
 	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
 )
 
 // forges are asked in turn whether the run is on them.
-var forges = []forge.Connector{github.Connect}
+var forges = []forge.Connector{gitea.Connect, github.Connect}
 
 // GitHubSecrets makes [Request.Given] of the credentials for GitHub.
 func GitHubSecrets(token, appID, appKey string) map[string]string {
@@ -28,9 +30,11 @@ type Forge struct {
 	Runner      actions.Context
 	Transport   http.RoundTripper
 
-	rec    *record.Record
-	getenv func(string) string
-	pulls  map[int]resolved
+	name    string // that the setting forge asks for
+	nameErr error
+	rec     *record.Record
+	getenv  func(string) string
+	pulls   map[int]resolved
 }
 
 type resolved struct {
@@ -40,18 +44,35 @@ type resolved struct {
 
 // NewForge returns a Forge that is not yet connected.
 func NewForge(rec *record.Record, request Request) *Forge {
-	return &Forge{Runner: actions.ReadContext(), rec: rec, getenv: request.Getenv, pulls: map[int]resolved{}}
+	f := &Forge{Runner: actions.ReadContext(), rec: rec, getenv: request.Getenv, pulls: map[int]resolved{}}
+	// However early the plan fails, no token may go to another forge than was named.
+	if given, err := policy.Preview(request.Settings.Only("forge"), nil, nil); err != nil {
+		f.nameErr = err
+	} else {
+		f.name = given.Forge
+	}
+	return f
+}
+
+// choose takes the setting forge from the whole policy.
+func (f *Forge) choose(p *policy.Policy) error {
+	if f.Forge != nil && p.Forge != "" && !strings.EqualFold(p.Forge, f.API().Name) {
+		return p.Blame("forge", errors.New("this file was itself read from another forge; give the setting as a flag or an input"))
+	}
+	f.name = p.Forge
+	return nil
 }
 
 // Connect finds the forge, once. It makes no request.
 func (f *Forge) Connect() error {
-	if f.Transport != nil {
-		return nil
+	if f.Transport != nil || f.nameErr != nil {
+		return f.nameErr
 	}
 	transport, err := broker.NewTransport(f.getenv)
 	for _, connect := range forges {
 		if err == nil && f.Forge == nil {
 			f.Forge, err = connect(forge.Config{
+				Name: f.name, HasApp: f.getenv(github.AppIDVariable)+f.getenv(github.AppKeyVariable) != "",
 				Run: f.Runner, Event: actions.Event, Getenv: f.getenv, Transport: transport,
 				OnSecret: func(secret string) { f.rec.Learn("app-token", secret) },
 			})

@@ -114,6 +114,9 @@ func withPolicyFile(ctx context.Context, request Request, given *policy.Policy, 
 		}
 	}
 	whole, err := policy.Resolve(request.Settings, file, ceiling)
+	if err == nil {
+		err = source.Forge.choose(whole)
+	}
 	if err != nil || (whole.Dir == given.Dir && whole.PR == given.PR) {
 		return whole, source, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/broker/route/model"
 	"github.com/fumehood/fumehood/internal/broker/signer"
+	"github.com/fumehood/fumehood/internal/forge/gitea"
 	"github.com/fumehood/fumehood/internal/forge/github"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
@@ -56,7 +57,7 @@ func learnSecrets(ctx context.Context, rec *record.Record, request Request, p *p
 		}
 	}
 	// These authenticate, so they are no guesses, whatever a commit holds.
-	names := []string{github.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
+	names := []string{github.TokenVariable, gitea.TokenVariable, "GH_TOKEN", github.AppKeyVariable, "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
 	for _, name := range names {
 		rec.Learn(name, request.Getenv(name))
 	}

@@ -79,8 +79,9 @@ func (s *session) agentsGitHub(ctx context.Context) (*github.Config, error) {
 	if s.subject.Pull != nil {
 		number = s.subject.Pull.Number
 	}
+	api := s.plan.Forge.API()
 	return &github.Config{
-		APIURL: s.plan.Forge.Runner.APIURL, GraphQLURL: s.plan.Forge.Runner.GraphQLURL, Repository: s.plan.Forge.Runner.Repository,
+		APIURL: api.URL, GraphQLURL: api.GraphQLURL, Judge: api.Judge, Parameters: api.Parameters, Repository: s.plan.Forge.Runner.Repository,
 		PullRequest: number, Commits: s.commits(), Locate: s.positions(ctx), Scopes: s.plan.Policy.Scopes, Token: token,
 	}, nil
 }

@@ -34,6 +34,9 @@ func (s *session) writePrompt(ctx context.Context, box sandbox) (string, error) 
 	if s.plan.Forge.HasToken() {
 		gh, err := s.plan.Boundary.LookPath("gh")
 		b.Scopes, b.GH = p.Scopes.Strings(), err == nil && p.MayShow(gh) == nil
+		if api := s.plan.Forge.API(); api.GraphQLURL == "" { // which gh needs
+			b.OtherForge = api.Name
+		}
 	}
 	if s.subject.Pull != nil {
 		b.PullRequest = s.subject.Pull.Number

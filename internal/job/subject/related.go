@@ -45,7 +45,7 @@ func relatedFiles(ctx context.Context, rec *record.Record, p *plan.Plan, pull *f
 	if may(scopes.Statuses) {
 		statuses, failures[2] = related.Statuses(ctx)
 	}
-	if file.Issues, file.Checks = nil, append(runs, statuses...); len(file.Checks) > 0 {
+	if file.Issues, file.Checks = nil, slices.Concat(runs, statuses); len(file.Checks) > 0 {
 		for i, check := range file.Checks {
 			file.Checks[i].Summary = check.Summary[:min(len(check.Summary), maxCheckSummary)]
 		}

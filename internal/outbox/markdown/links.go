@@ -37,7 +37,7 @@ func (l Links) live(target string) (string, bool) {
 		}
 		inside := u.Scheme == home.Scheme && strings.TrimPrefix(host, "www.") == home.Host && strings.HasPrefix(strings.Join(segments, "/")+"/", strings.TrimSuffix(home.Path, "/")+"/")
 		// Elsewhere on GitHub, a link to a thread leaves a backlink in it; an asset is embedded as a video.
-		allowed = (inside || allowed && !has("issues", "pull", "discussions", "commit")) && !has("assets")
+		allowed = (inside || allowed && !has("issues", "pull", "pulls", "discussions", "commit")) && !has("assets")
 	}
 	if !allowed {
 		return "", false

@@ -28,6 +28,11 @@ func (g *route) keep(x *broker.Exchange, input *jsontree.Node, id int) (int, err
 		if position := n.Get("position"); f.Line == 0 && position.IsSet() && g.Locate != nil {
 			f.Line, f.Side = g.Locate(f.Path, int(position.Count()))
 		}
+		if old := int(n.Get("old_position").Count()); old > 0 { // Gitea has a field for each side
+			f.Line, f.Side = old, "LEFT"
+		} else if f.Line == 0 {
+			f.Line = int(n.Get("new_position").Count())
+		}
 		draft.Findings = append(draft.Findings, f)
 	}
 	return x.KeepDraft(draft, len(input.Raw), id)

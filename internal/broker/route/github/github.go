@@ -1,12 +1,15 @@
-// Package github is the route to GitHub: it forwards reads of one repository,
-// and keeps comments and checks as drafts.
+// Package github is the route to GitHub, or to a forge whose API is shaped like
+// it. It forwards reads of one repository, and keeps comments and checks as drafts.
 package github
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,11 +21,15 @@ import (
 
 // Config says which repository the agent may read, and how.
 type Config struct {
-	APIURL, GraphQLURL string
-	Repository         string   // owner/name
-	PullRequest        int      // 0 if there is none
-	Commits            []string // on which a check run or status is taken
-	Scopes             scopes.Set
+	APIURL, GraphQLURL string // the second is empty if the forge has none
+	// Judge and Parameters replace GitHub's tables of paths and of their queries.
+	Judge      func(granted scopes.Set, target scopes.Target, unsafePath string) (string, error)
+	Parameters []string
+
+	Repository  string   // owner/name
+	PullRequest int      // 0 if there is none
+	Commits     []string // on which a check run or status is taken
+	Scopes      scopes.Set
 	// Locate, if set, turns a position in a file's diff into a line, or into 0.
 	Locate func(path string, position int) (line int, side string)
 	// Token returns the real token, which the caller has made a known secret.
@@ -53,7 +60,7 @@ func Open(b *broker.Broker, config Config) (_ hosts.List, err error) {
 	if g.rest, err = broker.ParseUpstream("GITHUB_API_URL", g.APIURL); err != nil {
 		return nil, err
 	}
-	g.graphQL, err = broker.ParseUpstream("GITHUB_GRAPHQL_URL", g.GraphQLURL)
+	g.graphQL, err = broker.ParseUpstream("GITHUB_GRAPHQL_URL", cmp.Or(g.GraphQLURL, g.APIURL))
 	b.Add(g)
 	return hosts.List{g.rest.Host, g.graphQL.Host}, err
 }
@@ -82,8 +89,14 @@ func (g *route) Needs(address string) (env, home map[string]string) {
 		"GH_HOST": ghHost, "GH_REPO": g.Repository, "GH_TOKEN": g.placeholder,
 		"GH_NO_UPDATE_NOTIFIER": "1", "GH_PROMPT_DISABLED": "1", "GH_TELEMETRY": "0", "NO_PROXY": "127.0.0.1,::1,0.0.0.0",
 	}
+	if !g.isGitHub() {
+		maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasPrefix(name, "GH_") || name == "GITHUB_GRAPHQL_URL" })
+		return env, nil
+	}
 	return env, map[string]string{".config/gh/config.yml": "version: 1\n", ".config/gh/hosts.yml": ghHost + ":\n  api_host: " + ghAlias + "\n"}
 }
+
+func (g *route) isGitHub() bool { return g.Judge == nil }
 
 func restError(w http.ResponseWriter, status int, message string) {
 	broker.WriteJSON(w, status, object{"message": message, "documentation_url": "https://docs.github.com/rest", "status": fmt.Sprint(status)})
@@ -93,8 +106,10 @@ func (g *route) Claim(x *broker.Exchange) bool {
 	if !isFromGH(x.R) && !x.CutPrefix("/github") {
 		return false
 	}
-	if rest, ok := strings.CutPrefix(x.Path, "/api/v3/"); ok {
-		x.Path = "/" + rest
+	for _, prefix := range []string{"/api/v3/", "/api/v1/"} { // Enterprise Server's and Gitea's
+		if rest, ok := strings.CutPrefix(x.Path, prefix); ok {
+			x.Path = "/" + rest
+		}
 	}
 	x.Service, x.Shape = "github", restError
 	return true
@@ -109,6 +124,9 @@ func (g *route) Answer(x *broker.Exchange) error {
 	}
 	switch {
 	case x.R.Method == http.MethodPost && (x.Path == "/graphql" || x.Path == "/api/graphql"):
+		if g.GraphQLURL == "" {
+			return broker.Refuse(http.StatusNotFound, "this forge has no GraphQL; use its REST API")
+		}
 		return g.answerGraphQL(x)
 	case x.R.Method == http.MethodGet || x.R.Method == http.MethodHead:
 		return g.read(x, x.Path)
@@ -159,7 +177,10 @@ func isForwardedHeader(name string) bool {
 }
 
 // isForwardedParameter leaves out callback, which would wrap the reply's JSON in a script.
-func isForwardedParameter(name string) bool {
+func (g *route) isForwardedParameter(name string) bool {
+	if !g.isGitHub() {
+		return slices.Contains(g.Parameters, name)
+	}
 	return !broker.IsKeyParameter(name) && !strings.HasPrefix(name, "callback")
 }
 
@@ -171,6 +192,9 @@ func (g *route) judge(x *broker.Exchange, unsafePath string) (string, error) {
 	if len(g.Scopes.Strings()) == 0 {
 		return "", errNoScope
 	}
+	if !g.isGitHub() {
+		return g.Judge(g.Scopes, g.target(x, unsafePath), unsafePath)
+	}
 	return g.Scopes.Judge(g.target(x, unsafePath), x.R.Method, unsafePath)
 }
 
@@ -181,7 +205,7 @@ func (g *route) read(x *broker.Exchange, unsafePath string) error {
 	} else if x.MaskOutgoing(path) != path {
 		return broker.Refuse(http.StatusForbidden, "the path holds a secret")
 	}
-	header, query := x.Headers(isForwardedHeader), x.Query(isForwardedParameter)
+	header, query := x.Headers(isForwardedHeader), x.Query(g.isForwardedParameter)
 	if err := x.Decide(broker.Allowed, "within the scopes"); err != nil {
 		return err
 	}
@@ -206,7 +230,9 @@ func (g *route) read(x *broker.Exchange, unsafePath string) error {
 		}
 		resp.Header.Set("Link", strings.ReplaceAll(link, "<"+g.rest.Base+"/", "<"+base+"/"))
 	}
-	return relay(x, resp)
+	// Gitea gives a file or a diff no media type that says so.
+	committed := !g.isGitHub() && (strings.HasPrefix(path, "/repos/"+g.Repository+"/raw/") || !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json"))
+	return relay(x, resp, committed)
 }
 
 // follow takes a redirect for the agent, since its address often holds a token.

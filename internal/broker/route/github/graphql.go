@@ -71,7 +71,7 @@ func (g *route) answerGraphQL(x *broker.Exchange) error {
 		j.dropForeign(reply)
 		resp.Body = io.NopCloser(strings.NewReader(reply.Encode()))
 	}
-	return relay(x, resp)
+	return relay(x, resp, false)
 }
 
 // drafted gives, for each mutation that becomes a draft, the field that names its subject.

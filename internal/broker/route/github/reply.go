@@ -15,8 +15,9 @@ import (
 	"github.com/fumehood/fumehood/internal/broker/jsontree"
 )
 
-// relay passes on a reply without the tokens that GitHub embeds.
-func relay(x *broker.Exchange, resp *http.Response) error {
+// relay passes on a reply without the tokens that GitHub embeds. One that is
+// known to hold what was committed has none.
+func relay(x *broker.Exchange, resp *http.Response, committed bool) error {
 	if err := broker.WithoutSession(resp); err != nil {
 		return err
 	}
@@ -27,7 +28,7 @@ func relay(x *broker.Exchange, resp *http.Response) error {
 	}
 	in := bufio.NewReader(resp.Body)
 	resp.Body = io.NopCloser(in)
-	if isDownload := resp.Request.Header.Get("Authorization") == ""; isDownload || isFileContent(resp.Header.Get("Content-Type"), in) {
+	if isDownload := resp.Request.Header.Get("Authorization") == ""; isDownload || committed || isFileContent(resp.Header.Get("Content-Type"), in) {
 		return x.Relay(resp, nil)
 	}
 	body, err := broker.ReadReply(resp)
