@@ -45,7 +45,7 @@ func (s *session) scratchEnvironment() []string {
 // newProver's sandboxes get what a command would, whichever agent ran, but nothing
 // of this one run: a replay must find the same.
 func (s *session) newProver(box sandbox) (*prove.Prover, error) {
-	plain := *s
+	plain := &session{rec: s.rec, plan: s.plan, task: s.task, subject: s.subject, toolEnv: s.toolEnv}
 	plain.task.Agent = nil
 	env, err := plain.environment(runner.Paths{Workspace: box.Paths().Workspace}, s.subject.Git.Env)
 	if err != nil {
