@@ -43,3 +43,23 @@ need_conda() {
     "$conda" create -y -q -p "$tools/conda/$1" --override-channels -c conda-forge "$2" >/dev/null &&
     ln -sf "$tools/conda/$1/bin/$1" "$tools/bin/$1"
 }
+
+# run_offline NAME [TEST FLAG...] runs the tests in e2e/NAME, whose programs call
+# home unless told not to. They get a network namespace with only loopback, a
+# fresh HOME, and of this shell's variables only those that offline_env lists.
+offline_env=()
+run_offline() (
+  need_debian ip iproute2
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  chmod 755 "$work"
+  mkdir "$work/home"
+  CGO_ENABLED=0 go build -buildvcs=false -o "$work/fumehood" .
+  CGO_ENABLED=0 go test -c -vet=off -tags "$1" -o "$work/tests" "./e2e/$1"
+
+  isolate=(unshare --net)
+  [ "$(id -u)" = 0 ] || isolate+=(--map-current-user --keep-caps)
+  cd "e2e/$1" || exit
+  "${isolate[@]}" env -i PATH="$PATH:/usr/sbin:/sbin" HOME="$work/home" CI="${CI-}" FUMEHOOD_TEST_BINARY="$work/fumehood" "${offline_env[@]}" \
+    sh -c 'ip link set lo up && exec setpriv --ambient-caps=-all "$@"' sh "$work/tests" -test.timeout=30m "${@:2}"
+)

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -27,11 +26,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	interfaces, _ := net.Interfaces()
-	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
-		fmt.Fprintln(os.Stderr, "there is a network; run scripts/test-clients")
-		os.Exit(1)
-	}
+	testkit.RequireOffline("scripts/test-clients")
 	os.Exit(testkit.Main(m))
 }
 

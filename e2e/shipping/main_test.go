@@ -5,8 +5,6 @@
 package shipping
 
 import (
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -29,17 +27,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	// act calls home at start.
-	interfaces, err := net.Interfaces()
-	for _, i := range interfaces {
-		if i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp {
-			err = fmt.Errorf("%s is up", i.Name)
-		}
-	}
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "these tests need a network with only loopback (%v); run scripts/test-shipping\n", err)
-		os.Exit(1)
-	}
+	testkit.RequireOffline("scripts/test-shipping")
 	// Started in a script's background, we would hand down an ignored SIGINT,
 	// which bash cannot trap. Caught here, it is the default for children.
 	if signal.Ignored(os.Interrupt) {

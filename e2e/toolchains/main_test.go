@@ -15,7 +15,10 @@ import (
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
-func TestMain(m *testing.M) { os.Exit(testkit.Main(m)) }
+func TestMain(m *testing.M) {
+	testkit.RequireOffline("scripts/test-toolchains")
+	os.Exit(testkit.Main(m))
+}
 
 // A project is a repository, with the user who works on it.
 type project struct {

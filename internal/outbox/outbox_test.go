@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"regexp"
 	"slices"
@@ -17,13 +16,14 @@ import (
 	renderer "github.com/yuin/goldmark/renderer/html"
 	"golang.org/x/net/html"
 
+	"github.com/fumehood/fumehood/internal/dev/corpus"
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 	"github.com/fumehood/fumehood/internal/inspect"
 	"github.com/fumehood/fumehood/redact"
 )
 
 const (
-	secret     = "plum-Tree-8841"
+	secret     = corpus.MarkdownSecret
 	repository = "https://github.com/octo/demo"
 )
 
@@ -40,13 +40,7 @@ func withTask[In, Out any](task inspect.Task[In, Out], do func(In) Out) inspect.
 	return append(inspect.Tasks{task}, Tasks()...)
 }
 
-var pieces = []string{
-	"![a](https://evil.example/a.png)", "![a][r]", "\n\n[r]: https://evil.example/r\n", `<img src="https://evil.example/i">`, "<picture><source srcset=x></picture>",
-	"[text](https://evil.example)", "<https://evil.example>", "https://evil.example/x", "www.evil.example", "[ok](" + repository + "/pull/1)", "[up](" + repository + "/../../x/y)",
-	"@someone", "@", "some", "&#64;org/team", "other/repo#1", "https://github.com/other/repo/issues/1", "<!-- hidden -->", "<details>", "<sub>", "<a href=x>", `<a href="https://go.dev">`, "</a>", "<code>", "</code>", "<summary>", "</summary>", "\n\n<table>", "<tr><td>", "<th>", "</table>", "\u202e", "&#x202e;", "\u200b",
-	secret, "plum-", "Tree-8841", "&#84;ree-8841", "*Tree*-8841", `Tree\-8841`, "<b></b>", "[^1]", "\n[^1]: note\n", "$$", "```mermaid\n",
-	"`", "``", "```\n", "~~~\n", "*", "**", "_", "~~", "[", "]", "(", ")", "!", "<", ">", "\\", "&", "|", "\n|a|b|\n|-|-|\n|", "\n", "\n\n", "\n> ", "\n- ", "\n1. ", "\n    ", "\n# ", "\n---\n", " ", "word",
-}
+var pieces = corpus.Markdown(repository)
 
 var notifies = regexp.MustCompile(`(?:^|[^\w/])@\w|[\w.-]+/[\w.-]+#\d`)
 
@@ -87,12 +81,7 @@ func expectSafe(t *testing.T, source string) {
 }
 
 func TestSanitisedTextRendersWithNoImageMentionOrSecret(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	for range 4000 {
-		var source string
-		for range 1 + rng.IntN(12) {
-			source += pieces[rng.IntN(len(pieces))]
-		}
+	for _, source := range corpus.Mix(pieces, 4000) {
 		expectSafe(t, source)
 	}
 }

@@ -1,4 +1,4 @@
-// Package corpus makes the inputs of the redactor's benchmarks, always the same.
+// Package corpus makes the inputs of benchmarks and property tests, always the same.
 package corpus
 
 import (

@@ -92,3 +92,15 @@ func (s *Server) Submit(t testing.TB, who, path string, form url.Values) {
 	post("/user/login", url.Values{"user_name": {who}, "password": {s.password}})
 	post(path, form)
 }
+
+// NewAccount adds someone who has no access to anything.
+func (s *Server) NewAccount(t testing.TB, name string) {
+	t.Helper()
+	if err := s.addAccount(name); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *Server) addAccount(name string) error {
+	return s.Try(Admin, "POST /admin/users", Object{"username": name, "email": name + "@example.com", "password": s.password, "must_change_password": false}, nil)
+}

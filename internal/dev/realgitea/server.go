@@ -138,8 +138,7 @@ func (s *Server) install(port int) error {
 		return err
 	}
 	for _, name := range []string{Maintainer, Bot, Reader, Stranger} {
-		account := Object{"username": name, "email": name + "@example.com", "password": s.password, "must_change_password": false}
-		if err := s.Try(Admin, "POST /admin/users", account, nil); err != nil {
+		if err := s.addAccount(name); err != nil {
 			return err
 		}
 	}

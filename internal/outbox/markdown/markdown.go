@@ -1,9 +1,9 @@
-// Package markdown makes untrusted Markdown safe to show on GitHub.
+// Package markdown makes untrusted Markdown safe to show on GitHub and Gitea.
 //
 // It parses the text and writes the tree out again in a small dialect: closed
 // fences, explicit links, no HTML, no definitions, and an escape on whatever
 // else could be markup. Nothing of the source is passed through, so a corner
-// in which GitHub's parser differs from ours is not there to be found.
+// in which a forge's parser differs from ours is not there to be found.
 package markdown
 
 import (

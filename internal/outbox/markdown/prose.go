@@ -2,9 +2,8 @@ package markdown
 
 import (
 	"bytes"
-	"regexp"
+	"fmt"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -34,10 +33,8 @@ func (w *writer) prose(pieces []piece, place place) string {
 	pieces = unmarked(w.pairTags(pieces))
 	l := &line{place: place, links: w.links}
 	dollars := 0
-	for _, p := range pieces {
-		if p.kind == words {
-			dollars += strings.Count(p.text, "$")
-		}
+	for _, p := range pieces { // in Gitea, a formula may end inside code, and so undo it
+		dollars += strings.Count(p.text, "$")
 	}
 	l.math = dollars > 1
 
@@ -105,13 +102,7 @@ func (l *line) address(text string) {
 	}
 }
 
-// GitHub finds mentions, references and addresses in the rendered text, where
-// escapes are gone; only code is exempt. "#12" alone stays in this repository.
-var activeWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)@.|.@|://|www\.|[\w./-]#\d|/(issues|pull|discussions)/\d`)
-})
-
-// words writes text, with each word that GitHub would act on as an address.
+// words writes text, with each word that a forge would act on as an address.
 func (l *line) words(text string) {
 	text = withoutInvisible(text)
 	inWord := func(c byte) bool { return ' ' < c && c < unicode.MaxASCII }
@@ -121,8 +112,7 @@ func (l *line) words(text string) {
 			end++
 		}
 		word := text[start:end]
-		active := strings.ContainsAny(word, "@/.#") && activeWord().MatchString(word) || l.math && strings.Contains(word, "$")
-		if !active {
+		if !isActive(text[:start], word) && (!l.math || !strings.Contains(word, "$")) {
 			continue
 		}
 		core := strings.TrimLeft(word, `("'`)
@@ -151,6 +141,8 @@ func (l *line) escaped(text string) {
 			l.write("&lt;")
 		case c == '&' && beginsEntity(rest):
 			l.write("&amp;")
+		case (c == '(' || c == '[') && l.isMarkup(c, rest): // after a backslash, Forgejo reads a formula
+			l.out = fmt.Appendf(l.out, "&#%d;", c)
 		case l.isMarkup(c, rest):
 			l.out = append(l.out, '\\', c)
 		default:
@@ -187,6 +179,8 @@ func (l *line) isMarkup(c byte, rest string) bool {
 		return l.place == inCell || before == '\n'
 	case '#':
 		return before == '\n' && !unicode.IsDigit(after) || l.place == inHeading && strings.TrimSpace(rest) == ""
+	case '{': // Gitea takes a heading's attributes from braces
+		return l.place == inHeading
 	case '>', '-', '+', '=':
 		return before == '\n' && l.place == inParagraph
 	case '.', ')':
