@@ -57,6 +57,7 @@ func TestThePullRequestChoosesNoCredentialsFile(t *testing.T) {
 	if asked.Load() > 0 {
 		t.Error("the file was believed")
 	}
+	dir = testkit.Repo(t, oneFile) // which does not hold the file's secret
 	if run(outside+"/own.json", 0); asked.Load() == 0 {
 		t.Error("no token was obtained before the command started")
 	}

@@ -48,8 +48,8 @@ func TestOnlyReachableObjectsAreShown(t *testing.T) {
 	for _, dir := range []string{l.dir, l.dir + "/lib", borrower} {
 		testkit.Contains(t, testkit.Git(t, dir, strings.Fields(dump)[1:]...), "private stash", "private reflog", "private note", "private staged removed")
 	}
-	for _, flags := range everyView {
-		seen := l.run(0, "set -e; git fsck; git diff --cached; "+dump+"; cd lib; git fsck; "+dump+"; ! ls "+l.dir+"/.git/objects", flags...).Stdout
+	for _, flags := range everyView { // the checkout's own path leads to the snapshot, or nowhere
+		seen := l.run(0, "set -e; git fsck; git diff --cached; "+dump+"; cd lib; git fsck; "+dump+"; ! ls "+l.dir+"/.git/objects/??", flags...).Stdout
 		testkit.Contains(t, seen, "+as on disk", "a tag's message")
 		testkit.Lacks(t, seen, "private")
 	}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -46,9 +47,9 @@ func (l *local) report() (r audit.StoredReport) {
 }
 
 // guess is a script's way to print a secret that it has somehow learnt: in
-// halves, which the check of the command does not see.
+// pieces, which the check of the command does not see.
 func guess(secret string) string {
-	return fmt.Sprintf(`"$(printf %%s %s; printf %%s %s)"`, secret[:9], secret[9:])
+	return fmt.Sprintf(`"$(printf %%s %s)"`, bytes.Join(slices.Collect(slices.Chunk([]byte(secret), 7)), []byte(" ")))
 }
 
 var oneFile = map[string]string{"a.txt": "one\n"}

@@ -93,9 +93,9 @@ func TestPublishChecksTheRecordAndTheHead(t *testing.T) {
 
 func TestAFailedAuditWriteStopsTheRun(t *testing.T) {
 	h := newHosted(t, false, nil, nil)
-	const script = `for i in $(seq 40); do /bin/true $(seq 2000); done; echo went on; `
+	const script = `for i in $(seq 200); do /bin/true $(seq 2000); done; echo went on; `
 	cmd := h.call(script + says("Unrecorded.")).Command(t)
-	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 400 && exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 2000 && exec "$@"`, "sh"}, cmd.Args...)
 	out, _ := cmd.CombinedOutput()
 	testkit.Contains(t, string(out), "writing the audit log")
 	testkit.Lacks(t, string(out), "went on")

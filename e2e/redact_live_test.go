@@ -51,7 +51,7 @@ func TestRedactShowsAnUnfinishedLineButNotHalfASecret(t *testing.T) {
 
 func TestASignalDoesNotLoseTheHeldLine(t *testing.T) {
 	secret := testkit.Secret()
-	for held, want := range map[string]string{"the last words": "the last words", "cut at " + secret[:12]: "cut at [REDACTED:unfinished]"} {
+	for held, want := range map[string]string{"the last words": "the last words", "cut at " + secret[:8]: "cut at [REDACTED:unfinished]"} {
 		cmd, in, out := startRedact(t, secret)
 		_, _ = io.WriteString(in, "first\n"+held)
 		_, _ = out.ReadString('\n')

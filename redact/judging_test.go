@@ -275,6 +275,7 @@ VERCEL_GIT_COMMIT_SHA=` + commit)
 }
 
 func TestTokensNeedNoKeywordAndNoExactLength(t *testing.T) {
+	keyID := "AKIA" + drawn(seeded(), "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 16)
 	expectMasks(t, "", lines(`
 (‹ghp_ⓋⒶ›)
 see ‹npm_ⓋⓋ›.
@@ -282,8 +283,8 @@ see ‹npm_ⓋⓋ›.
 ‹dp.st.prod.ⓋⓋ›,
 ‹tvly-dev-ⓋⒶ›
 ‹sk-lf-Ⓗ›
-https://example.com/a/‹AKIAQ7RZ2WLM5XKD3TPB›/b
-X-Amz-Credential=‹AKIAQ7RZ2WLM5XKD3TPB›/20260101/us-east-1/s3/aws4_request
+https://example.com/a/‹`+keyID+`›/b
+X-Amz-Credential=‹`+keyID+`›/20260101/us-east-1/s3/aws4_request
 MISTRAL=‹ⓋⒶabcd›`)...)
 }
 

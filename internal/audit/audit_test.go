@@ -79,14 +79,14 @@ func TestVerifyFindsEveryKindOfTampering(t *testing.T) {
 
 func TestEveryFieldIsRedactedBeforeItIsCut(t *testing.T) {
 	r, s := redact.New(), testkit.Secret()
-	if err := errors.Join(r.AddSecret("KEY", s), r.AddSecret("PHRASE", "two "+s[4:]+"x")); err != nil {
+	if err := errors.Join(r.AddSecret("KEY", s), r.AddSecret("PHRASE", "two "+s[4:13])); err != nil {
 		t.Fatal(err)
 	}
 	log, report := recorded(t, r,
 		Event{Kind: Tool, Alert: StaleRead, Subject: s, Source: s, Script: s, Args: []string{"\xff" + s}, Dir: s, Decision: s, Reason: s, Call: s, Input: s,
 			Output: strings.Repeat(". ", maxContent/2-10) + s + strings.Repeat(" .", 10)},
-		Event{Kind: Exec, Args: []string{"say", "two", s[4:] + "x"}})
-	testkit.Lacks(t, log+report, s[4:16])
+		Event{Kind: Exec, Args: []string{"say", "two", s[4:13]}})
+	testkit.Lacks(t, log+report, s[4:13])
 	testkit.Contains(t, log, `"cut":true`, `"\\xff[REDACTED:KEY]"`, `["say [REDACTED:PHRASE]"]`)
 }
 

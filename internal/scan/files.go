@@ -61,7 +61,7 @@ func (s Scanner) CopyInput(ctx context.Context, dst io.Writer, in Input, progres
 		return errors.Join(err, s.copy(ctx, dst, strings.NewReader(target), name))
 	}
 	if in.size < 0 {
-		pipe, stop := newLive(ctx, func() (io.ReadCloser, error) { return in.open() })
+		pipe, stop := newLive(ctx, func() (io.ReadCloser, error) { return in.open() }, progress)
 		defer stop()
 		return s.copy(ctx, dst, pipe, name)
 	}
@@ -79,7 +79,7 @@ func (s Scanner) CopyStream(ctx context.Context, dst io.Writer, src *os.File, na
 	if info, err := src.Stat(); err == nil && info.Mode().IsRegular() {
 		return s.copy(ctx, dst, watched{ctx, src, info.Size(), func(int) {}}, name)
 	}
-	pipe, stop := newLive(ctx, func() (io.ReadCloser, error) { return io.NopCloser(src), nil })
+	pipe, stop := newLive(ctx, func() (io.ReadCloser, error) { return io.NopCloser(src), nil }, func(int) {})
 	defer stop()
 	return s.copy(ctx, dst, pipe, name)
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// patience is how long an unfinished line is waited for before a part of it is shown.
-	patience = 100 * time.Millisecond
+	// lineWait is how long an unfinished line is waited for before a part of it is shown.
+	lineWait = 100 * time.Millisecond
 	// grace is how long a pipe is still read after an interruption, for its writer's last words.
 	grace = 300 * time.Millisecond
 
@@ -30,6 +30,7 @@ type live struct {
 	err          error // of the source, once filled is closed
 	chunk        []byte
 	taken        int
+	progress     func(n int)
 
 	cancelled <-chan struct{}
 	graceOver <-chan time.Time
@@ -41,8 +42,8 @@ type live struct {
 }
 
 // newLive reads what open returns, which can block too. The reading ends with ctx, or at an error.
-func newLive(ctx context.Context, open func() (io.ReadCloser, error)) (_ *live, stop func()) {
-	l := &live{filled: make(chan []byte, pipeChunks), free: make(chan []byte, pipeChunks), cancelled: ctx.Done(), pauses: true}
+func newLive(ctx context.Context, open func() (io.ReadCloser, error), progress func(n int)) (_ *live, stop func()) {
+	l := &live{filled: make(chan []byte, pipeChunks), free: make(chan []byte, pipeChunks), progress: progress, cancelled: ctx.Done(), pauses: true}
 	for range pipeChunks {
 		l.free <- nil
 	}
@@ -90,6 +91,7 @@ func (l *live) Read(p []byte) (n int, err error) {
 	if n == 0 {
 		return 0, err
 	}
+	l.progress(n)
 	return n, nil // an error that ends the input is returned again
 }
 
@@ -102,7 +104,7 @@ func (l *live) next() error {
 	}
 	var pause <-chan time.Time
 	if l.pauses && l.pending && len(l.filled) == 0 {
-		pause = time.After(patience - l.waited)
+		pause = time.After(lineWait - l.waited)
 	}
 	for start := time.Now(); !l.stopped; {
 		select {

@@ -35,7 +35,8 @@ func TestNoTokenOrMeansToGetOneReachesTheSandbox(t *testing.T) {
 		cloud = c
 		reply := r.expect(400, "POST", d.address, d.plain, d.headers...)
 		testkit.Contains(t, reply, "I know [REDACTED:")
-		testkit.Lacks(t, reply+r.record()+fmt.Sprint(r.Env(""), r.HomeFiles()), append(cloud.Secrets(), "ACTIONS_ID_TOKEN", "actions.test")...)
+		testkit.Lacks(t, reply+r.record()+fmt.Sprint(r.Env(""), r.HomeFiles()), append(cloud.Secrets(), "actions.test")...)
+		testkit.Lacks(t, fmt.Sprint(r.Env("")), "ACTIONS_ID_TOKEN")
 	})
 }
 

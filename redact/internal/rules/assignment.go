@@ -169,6 +169,9 @@ func isAssignedSecret(m *pattern.Machine, text []byte, match *pattern.Match) boo
 		value = withoutWhatFollows(m, value)
 		match.SecretEnd = match.SecretStart + len(value)
 	}
+	if bytes.HasSuffix(value, []byte("/aws4_request")) { // a key's id, which has a rule of its own, and a date
+		return false
+	}
 	isFlag := a.name[0] == '-'
 	switch operator := string(a.operator); {
 	case isFlag:
