@@ -99,8 +99,8 @@ func TestAPullRequestsLife(t *testing.T) {
 		return all[0].Body
 	}
 
-	// A stranger's pull request is skipped.
-	log, told := review(r.NextJob(`"opened"`), 0, fakemodel.Say("Not asked."))
+	// A stranger's pull request is skipped, and without a review the gate is not green.
+	log, told := review(r.NextJob(`"opened"`), 122, fakemodel.Say("Not asked."))
 	if testkit.Contains(t, log, "is not reviewed"); told != "" || len(p.Comments()) > 0 {
 		t.Fatalf("the agent ran: %s", told)
 	}

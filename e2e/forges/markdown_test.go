@@ -55,7 +55,7 @@ func TestSafeTextIsSafeOnGitea(t *testing.T) {
 	r.Call(maintainer, "POST /issues", object{"title": "Stays open"}, nil)
 	p, home := r.Open(maintainer, map[string]string{"a.txt": "two\n"}, nil), server.URL+"/"+r.Name
 	render := func(source string) (page string) {
-		server.Do(t, realgitea.Bot, "POST /markup", object{"mode": "comment", "context": home, "text": "<!-- marker -->\n\n" + source}, &page)
+		server.Do(t, realgitea.Bot, "POST /markup", object{"mode": "comment", "context": "/" + r.Name, "text": "<!-- marker -->\n\n" + source}, &page)
 		return page
 	}
 

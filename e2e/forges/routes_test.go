@@ -33,7 +33,7 @@ func described(t *testing.T) map[string]map[string]json.RawMessage {
 
 // With an administrator's token, the agent tries every operation that the server has.
 func TestTheBrokerPassesOnlyTheListedReads(t *testing.T) {
-	p, api := open(t, maintainer), described(t)
+	p, api, token := open(t, maintainer), described(t), server.Token(t, realgitea.Admin, "all")
 	listed := map[string]bool{"GET /version": true}
 	for _, routes := range gitea.Reads() {
 		for _, route := range routes {
@@ -68,7 +68,7 @@ func TestTheBrokerPassesOnlyTheListedReads(t *testing.T) {
 		gitea.ServeHTTP(w, r)
 	})
 	defer server.SetHook(nil)
-	run(t, 0, byHand(p, server.Token(t, realgitea.Admin, "all")),
+	run(t, 0, byHand(p, token),
 		`sed "1d; s,API,$GITHUB_API_URL,; s,TOKEN,$GITHUB_TOKEN," <<'END' | curl -sK -`+"\n"+script.String()+"END", named(p, "--scope", everyScope)...)
 	close(arrived)
 	for request := range arrived {

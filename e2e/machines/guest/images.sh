@@ -135,3 +135,24 @@ keep() {
   mv -T "$images/$2.$$" "$images/$2" || rm -r "${images:?}/$2.$$" # another run was first
   rm -rf "$1"
 }
+
+# need_vm_kernel unpacks a kernel for the vm tier, and names it in vm_kernel. The
+# cloud kernels above have no 9p.
+need_vm_kernel() {
+  need_host_tools amd64
+  if [ ! -d "$images/vm" ]; then
+    echo "fetching the kernel for the vm tier" >&2
+    local dir=$work/vm package
+    use_suite amd64 trixie "$dir/apt"
+    package=$(apt-cache "${apt_options[@]}" depends linux-image-amd64 | awk '$1 == "Depends:" && /linux-image/ { print $2 }')
+    mkdir -p "$dir/out/usr/lib"
+    ln -s usr/lib "$dir/out/lib"
+    (cd "$dir" && guest_apt download "$package")
+    dpkg-deb --fsys-tarfile "$dir"/*.deb | tar -x --keep-directory-symlink -C "$dir/out" --wildcards \
+      './boot/*' '*/modules.*' '*/kernel/drivers/virtio/*' '*/9p/*' '*/netfs/*'
+    depmod -b "$dir/out" "${package#linux-image-}"
+    keep "$dir" vm
+  fi
+  # shellcheck disable=SC2034 # for the caller
+  vm_kernel=$(echo "$images"/vm/boot/vmlinuz-*)
+}
