@@ -39,7 +39,7 @@ func TestAPullRequestWithoutAForkIsStillAStrangers(t *testing.T) {
 
 func TestOnlyAWritersCommentStartsAReview(t *testing.T) {
 	t.Parallel()
-	p := open(t, stranger, "issue_comment: {types: [created]}")
+	p := open(t, maintainer, "issue_comment: {types: [created]}")
 	for _, who := range []string{stranger, realgitea.Reader} {
 		p.Say(who, "/review says "+who)
 		expectSkip(t, p.NextJob("says "+who), "is not reviewed")
@@ -53,9 +53,25 @@ func TestOnlyAWritersCommentStartsAReview(t *testing.T) {
 	if testkit.Contains(t, last.Body, "It says two."); last.User.Login != "gitea-actions" || statusOf(p, "AI review") != "success" {
 		t.Errorf("the comment is by %s, and the status is %s", last.User.Login, statusOf(p, "AI review"))
 	}
+}
+
+// So the manual's workflow for forks goes by the label.
+func TestOfAForksJobsOnlyPullRequestTargetHasSecrets(t *testing.T) {
+	t.Parallel()
+	p := open(t, stranger, "pull_request_target: {types: [labeled]}", "issue_comment: {types: [created]}")
+	p.Call(maintainer, "PUT /actions/secrets/KEY", object{"data": testkit.Secret()}, nil)
+	p.Label(maintainer, "fumehood")
+	labelled := p.NextJob("label_updated")
+	p.Say(maintainer, "/review")
+	commented := p.NextJob("/review")
+	if labelled.Secrets["KEY"] == "" || commented.Secrets["KEY"] != "" {
+		t.Errorf("the label's job has %d secrets, and the comment's %d", len(labelled.Secrets), len(commented.Secrets))
+	}
+	testkit.Contains(t, run(t, 125, labelled.Env, writeReview, "--check", "AI review").Stderr, "may not post a commit status; give an access token")
+	testkit.Contains(t, p.Comments()[1].Body, "It says two.")
 
 	p.Commit(map[string]string{"a.txt": "swapped\n"})
-	expectSkip(t, job, "commits were pushed after the comment")
+	expectSkip(t, commented, "commits were pushed after the comment")
 }
 
 func TestAPolicyComesFromTheDefaultBranch(t *testing.T) {

@@ -36,6 +36,7 @@ func (r *Repository) registerRunner() {
 type Job struct {
 	Token, EventName string
 	Event            []byte
+	Secrets          map[string]string
 	// Env is what the runner would give a step. Its temporary directory holds the event.
 	Env []string
 }
@@ -44,10 +45,13 @@ type Job struct {
 func (r *Repository) NextJob(want string) Job {
 	r.t.Helper()
 	var reply struct {
-		Task struct{ Context map[string]json.RawMessage }
+		Task struct {
+			Context map[string]json.RawMessage
+			Secrets map[string]string
+		}
 	}
 	r.wait(func() error {
-		reply.Task.Context = nil
+		reply.Task.Context, reply.Task.Secrets = nil, nil
 		if err := r.asRunner("FetchTask", Object{}, &reply); err != nil {
 			return err
 		}
@@ -61,7 +65,7 @@ func (r *Repository) NextJob(want string) Job {
 		return value
 	}
 	file := filepath.Join(r.t.TempDir(), "event.json")
-	job := Job{Token: text("token"), EventName: text("event_name"), Event: reply.Task.Context["event"]}
+	job := Job{Token: text("token"), EventName: text("event_name"), Event: reply.Task.Context["event"], Secrets: reply.Task.Secrets}
 	if err := os.WriteFile(file, job.Event, 0o600); err != nil {
 		r.t.Fatal(err)
 	}

@@ -203,7 +203,7 @@ func (s *Server) Close() error {
 
 // Eventually repeats try until it succeeds, since Gitea does much in the background.
 func Eventually(try func() error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
 	for {
 		if err := try(); err == nil || ctx.Err() != nil {
