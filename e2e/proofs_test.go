@@ -211,7 +211,7 @@ func TestOnlySoManyProofsAreRun(t *testing.T) {
 func TestAProofsTextAndOutputAreRedacted(t *testing.T) {
 	secret := testkit.Secret()
 	l := newLocal(t, map[string]string{"cart.sh": buggyCart}, "DEPLOY_TOKEN="+secret)
-	prints := fmt.Sprintf("printf %%s %s; echo %s; sh cart_test.sh", secret[:9], secret[9:])
+	prints := "echo " + guess(secret) + "; sh cart_test.sh"
 	result := l.run(0, reports(honest().running(prints).String()), "--prove")
 	testkit.Contains(t, result.Stdout, mark, "[REDACTED:DEPLOY_TOKEN]")
 	testkit.Lacks(t, result.Output()+testkit.ReadTree(t, l.out), secret)

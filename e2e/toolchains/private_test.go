@@ -140,7 +140,7 @@ func TestGoInstallsFromAPrivateRegistryWithoutItsToken(t *testing.T) {
 	for _, token := range []string{r.token, "user:" + r.token} {
 		p.env = append(p.env, "CORP="+token)
 		result := p.inside("go list -deps ."+showAll, "--setup", `GOPROXY=$CORP_URL go mod download`, "--setup-credential", "CORP="+r.URL+"/go")
-		testkit.Contains(t, result.Stdout, "corp.test/lib\napp\n", "private for Go")
+		testkit.Contains(t, result.Stdout, "corp.test/lib\n", "\napp\n", "private for Go")
 		testkit.Lacks(t, result.Output(), r.token, "[REDACTED:CORP]", "set-up failed")
 	}
 	open := p.call("true", "--setup", "GOPROXY="+r.URL+"/go go mod download", "--setup-host", r.Listener.Addr().String()).Expect(t, 0)

@@ -102,6 +102,7 @@ func (s Shown) Env(paths runner.Paths) (env []string) {
 	}
 	// The leak check of AddressSanitizer traces the program, which the gate does already.
 	all["LSAN_OPTIONS"] = "detect_leaks=0"
+	all["npm_config_update_notifier"] = "false" // or its look for a newer npm raises an alert
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		env = append(env, name+"="+all[name])
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/checkout"
@@ -63,7 +64,7 @@ func (c Context) check(secrets *plan.Secrets) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
+	for _, entry := range slices.Backward(entries) { // pr.json before the event, which only repeats it
 		if entry.Name() == partsDir { // a copy of the diff
 			continue
 		}
