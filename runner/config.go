@@ -16,7 +16,22 @@ const (
 	Sudo       Isolation = "sudo"       // the same, set up through sudo -n
 	Landlock   Isolation = "landlock"   // no namespaces: the weaker tier for containers
 	Auto       Isolation = "auto"       // Namespaces, else Sudo, else an error
+	VM         Isolation = "vm"         // Namespaces in a virtual machine, whose QEMU runs in Auto
 )
+
+// VMConfig describes the machine of the tier [VM], which needs QEMU on x86-64.
+type VMConfig struct {
+	// Kernel is the guest's, a file vmlinuz-VERSION. The default is the host's own.
+	Kernel string
+	// Emulate does without KVM. That is for tests, and no security boundary.
+	Emulate bool
+}
+
+// Need is something that a tier needs of a machine.
+type Need struct {
+	Name, Found string
+	Err         error // why it is missing, and the remedy
+}
 
 // Config describes a sandbox. Only Workspace is required.
 type Config struct {
@@ -24,6 +39,8 @@ type Config struct {
 	// UnsafeWithoutLandlock lets the tiers that have namespaces run with those
 	// and seccomp alone, on a kernel without Landlock ABI 2. That is weaker.
 	UnsafeWithoutLandlock bool
+	// VM counts only in that tier.
+	VM VMConfig
 	// Spare, if it is unused and of the right tier, makes New faster.
 	Spare *Spare
 

@@ -46,6 +46,7 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 		Listen: c.Listen, AllowListen: c.AllowListen, OutboxSize: c.OutboxSize, Limits: wire.Limits(c.Limits),
 		Allow: wireRules(c.Rules.Allow), Deny: wireRules(c.Rules.Deny), Ask: wireRules(c.Rules.Ask),
 		Paths: wire.Paths{Workspace: w.Tree, Context: c.Context}, NoLandlock: c.withoutLandlock(tier.Traits()),
+		VM: wire.VM{Kernel: c.VM.Kernel, Emulate: c.VM.Emulate},
 	}
 	context := Mount{Source: c.Context}
 	if tier.Traits().Mounts {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fumehood/fumehood/runner/internal/order"
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
@@ -87,7 +88,7 @@ func (s *Sandbox) command(c Command) *wire.Command {
 }
 
 // follow passes on init's events and questions until it reports the end.
-func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc, stdout *leader) (Result, error) {
+func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc, stdout *order.Leader) (Result, error) {
 	var questions sync.WaitGroup
 	defer questions.Wait()
 	ctx, withdraw := context.WithCancel(ctx)
@@ -108,7 +109,7 @@ func (s *Sandbox) follow(ctx context.Context, abort context.CancelCauseFunc, std
 			})
 		case wire.Report:
 			if m.Event.Exec != nil {
-				stdout.catchUp()
+				stdout.CatchUp()
 			}
 			if err := s.report(eventOf(m.Event)); err != nil {
 				abort(err)

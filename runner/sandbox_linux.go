@@ -68,7 +68,7 @@ func New(ctx context.Context, config Config) (*Sandbox, error) {
 func (s *Sandbox) build(init *backend.Process, p *wire.Plan) error {
 	var overlay []*os.File
 	if p.Overlay {
-		files, borrowed, err := s.config.Workspace.lend(1 + len(p.Shared))
+		files, borrowed, err := s.config.Workspace.lend(p)
 		defer osutil.CloseAll(borrowed...)
 		if err != nil {
 			return err

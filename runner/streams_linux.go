@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/fumehood/fumehood/runner/internal/order"
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 )
 
@@ -19,7 +20,7 @@ type streams struct {
 	theirs  []*os.File // stdin, stdout, stderr
 	input   *os.File
 	copying sync.WaitGroup
-	leader  *leader // nil without Command.StdoutFirst
+	leader  *order.Leader // nil without Command.StdoutFirst
 
 	limit   int64
 	written atomic.Int64
@@ -27,17 +28,9 @@ type streams struct {
 }
 
 func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*streams, error) {
-	var ends [3][2]*os.File // of each pipe, the reading and the writing end
-	for i := range ends {
-		r, w, err := os.Pipe()
-		if err == nil {
-			ends[i] = [2]*os.File{r, w}
-			err = r.Chmod(0o666) // /dev/stderr opens the pipe anew, perhaps as another user
-		}
-		if err != nil {
-			osutil.CloseAll(ends[0][0], ends[0][1], ends[1][0], ends[1][1], ends[2][0], ends[2][1])
-			return nil, err
-		}
+	ends, err := osutil.Pipes()
+	if err != nil {
+		return nil, err
 	}
 	s := &streams{theirs: []*os.File{ends[0][0], ends[1][1], ends[2][1]}, input: ends[0][1], limit: limit, abort: abort}
 	if c.Stdout != nil && reflect.ValueOf(c.Stdout).Comparable() && c.Stdout == c.Stderr {
@@ -46,8 +39,8 @@ func openStreams(c Command, limit int64, abort context.CancelCauseFunc) (*stream
 	}
 	go s.feed(c.Stdin)
 	if c.StdoutFirst {
-		s.leader = &leader{pipe: ends[1][0], pass: s.passer(c.Stdout), buffer: make([]byte, 64<<10)}
-		s.copying.Go(s.leader.follow)
+		s.leader = order.Lead(ends[1][0], s.passer(c.Stdout))
+		s.copying.Go(s.leader.Follow)
 	} else {
 		s.copying.Go(func() { s.copy(c.Stdout, ends[1][0]) })
 	}
@@ -81,7 +74,7 @@ func (s *streams) copy(to io.Writer, from *os.File) {
 		if err != nil {
 			return
 		}
-		s.leader.catchUp()
+		s.leader.CatchUp()
 		pass(buffer[:n])
 	}
 }

@@ -20,6 +20,9 @@ func Init() {}
 // LandlockABI returns 0 on this system.
 func LandlockABI() int { return 0 }
 
+// Needs finds nothing on this system.
+func (VMConfig) Needs() []Need { return []Need{{Name: "qemu", Err: errNeedsLinux}} }
+
 // Spare holds nothing on this system.
 type Spare struct{}
 

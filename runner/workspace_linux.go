@@ -212,14 +212,15 @@ func (w *Workspace) remember(v Violation) bool {
 	return !known
 }
 
-// lend returns the descriptors from which init builds the first n volumes, and
+// lend returns the descriptors from which init builds the plan's volumes, and
 // those among them that are to be closed afterwards.
-func (w *Workspace) lend(n int) (files, borrowed []*os.File, err error) {
+func (w *Workspace) lend(p *wire.Plan) (files, borrowed []*os.File, err error) {
+	dirs := slices.Concat(w.merged[:1+len(p.Shared)], []*os.File{w.changes})[:p.Lent()]
 	if !w.keeper.OwnUsers {
-		return slices.Concat([]*os.File{w.changes}, w.merged[:n], []*os.File{w.mounts}), nil, nil
+		return slices.Concat([]*os.File{w.changes}, dirs, []*os.File{w.mounts}), nil, nil
 	}
-	for _, merged := range w.merged[:n] { // init cannot join the keeper's user namespace
-		m, err := mount.Borrow(w.users, w.mounts, merged)
+	for _, dir := range dirs { // init cannot join the keeper's user namespace
+		m, err := mount.Borrow(w.users, w.mounts, dir)
 		if err != nil {
 			return nil, borrowed, err
 		}

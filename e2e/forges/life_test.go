@@ -5,11 +5,14 @@ package forges
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
-	"io"
+	"image"
+	"image/draw"
+	"image/png"
 	"net/http"
-	"net/http/httptest"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -42,22 +45,21 @@ const firstReview = "Adds discounts and a lifetime for carts. It is not ready: a
 
 // dieInMidReview kills Gitea when it has stored the first of a review's comments,
 // and returns a function that waits until it is back.
-func dieInMidReview(t *testing.T) (wait func()) {
+func dieInMidReview(t *testing.T, p *realgitea.Pull) (wait func()) {
 	var once sync.Once
 	back := make(chan error, 1)
 	server.SetHook(func(w http.ResponseWriter, r *http.Request, gitea http.Handler) {
 		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/reviews") {
 			once.Do(func() {
 				var review struct {
-					Commit   string            `json:"commit_id"`
-					Comments []json.RawMessage `json:"comments"`
-					Body     string            `json:"body"`
+					Comments []struct {
+						Path, Body string
+						Line       int `json:"new_position"`
+					}
 				}
 				_ = json.NewDecoder(r.Body).Decode(&review)
-				review.Comments = review.Comments[:1]
-				half, _ := json.Marshal(review) // without an event, it stays pending
-				r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(half)), int64(len(half))
-				gitea.ServeHTTP(httptest.NewRecorder(), r)
+				first := review.Comments[0]
+				p.BeginReview(realgitea.Bot, realgitea.Comment{Path: first.Path, Position: first.Line, Body: first.Body})
 				server.Kill()
 				go func() { back <- server.Resume() }()
 				panic(http.ErrAbortHandler)
@@ -107,7 +109,7 @@ func TestAPullRequestsLife(t *testing.T) {
 
 	// A maintainer allows it, and the server dies while the review is posted.
 	p.Label(maintainer, "fumehood")
-	job, restarted := r.NextJob("label_updated"), dieInMidReview(t)
+	job, restarted := r.NextJob("label_updated"), dieInMidReview(t, p)
 	_, told = review(job, 122, fakemodel.Say(firstReview))
 	restarted()
 	guidance, _, _ := strings.Cut(told, "diff --git")
@@ -116,6 +118,10 @@ func TestAPullRequestsLife(t *testing.T) {
 	testkit.Contains(t, ours(), "It is not ready", "500 less 100 is 600", "**low**")
 	if threads := p.Inline(); len(threads) != 2 || threads[0].Position != 3 || threads[1].Position != 8 || statusOf(p, "AI review") != "failure" {
 		t.Fatalf("the status is %s, and the threads are %+v", statusOf(p, "AI review"), threads)
+	}
+	var timeline string
+	if p.Call(maintainer, "GET /issues/1/timeline", nil, &timeline); strings.Count(timeline, `"type":"review"`) != 1 {
+		t.Errorf("the page does not show one review: %s", timeline)
 	}
 	screenshot(t, p, *picture)
 
@@ -136,11 +142,10 @@ func TestAPullRequestsLife(t *testing.T) {
 		t.Fatalf("the status is %s, and the comments on lines are %+v", statusOf(p, "AI review"), threads)
 	}
 	testkit.Contains(t, threads[0].Body, "**Fixed**", "<details>")
-	if *picture != "" {
-		screenshot(t, p, strings.TrimSuffix(*picture, ".png")+"-fixed.png")
-	}
+	testkit.Lacks(t, ours(), "<kbd>")
 }
 
+// screenshot saves the part of the page that has our comment.
 func screenshot(t *testing.T, p *realgitea.Pull, file string) {
 	if file == "" {
 		return
@@ -150,4 +155,9 @@ func screenshot(t *testing.T, p *realgitea.Pull, file string) {
 	if out, err := browser.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
+	page := must(png.Decode(strings.NewReader(testkit.ReadFile(t, file))))(t)
+	part := image.NewRGBA(image.Rect(8, 538, 880, 1120))
+	draw.Draw(part, part.Rect, page, part.Rect.Min, draw.Src)
+	var cropped bytes.Buffer
+	check(t, errors.Join(png.Encode(&cropped, part), os.WriteFile(file, cropped.Bytes(), 0o644)))
 }

@@ -143,5 +143,8 @@ func openRegular(dir *os.Root, name string) (*os.File, error) {
 	return dir.Open(name)
 }
 
-// WithoutLandlock follows the tier's name in a report, if the run lacked that layer.
-const WithoutLandlock = "-without-landlock"
+// These follow the tier's name in a report, if the run lacked a layer.
+const (
+	WithoutLandlock = "-without-landlock"
+	Emulated        = "-emulated"
+)

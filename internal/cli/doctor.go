@@ -20,7 +20,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Say what this machine offers, and what to do about the rest", Args: cobra.NoArgs, PreRunE: needsLinux,
 		Long: "Build a sandbox in each tier and say how it went. Compare the versions of the\ncommon tools on PATH inside and outside. The exit status is 0 if a run could\nstart, and 1 if it would stop.",
 	}
-	settings := addSettings(cmd, "isolation", "unsafe-without-landlock", "read")
+	settings := addSettings(cmd, "isolation", "unsafe-without-landlock", "vm-kernel", "vm-accel", "read")
 	asJSON := cmd.Flags().Bool("json", false, "Print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := policy.FromEnv(policy.ShellPrefix, os.Getenv)
@@ -54,7 +54,7 @@ func (a *app) doctorCommand() *cobra.Command {
 
 func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "See a made-up key leak, and then not; needs no account or network", Args: cobra.NoArgs, PreRunE: needsLinux}
-	settings := addSettings(cmd, "isolation", "unsafe-without-landlock")
+	settings := addSettings(cmd, "isolation", "unsafe-without-landlock", "vm-kernel", "vm-accel")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		given, err := settings()
 		if err != nil {
@@ -64,8 +64,12 @@ func demoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		flags := []string{"--isolation", p.Isolation, fmt.Sprint("--unsafe-without-landlock=", p.UnsafeWithoutLandlock), "--vm-accel", p.VMAccel}
+		if p.VMKernel != "" {
+			flags = append(flags, "--vm-kernel", p.VMKernel)
+		}
 		// Not redacted: showing the made-up key is the point.
-		return demo.Play(cmd.Context(), os.Stdout, []string{"--isolation", p.Isolation, fmt.Sprint("--unsafe-without-landlock=", p.UnsafeWithoutLandlock)})
+		return demo.Play(cmd.Context(), os.Stdout, flags)
 	}
 	return cmd
 }

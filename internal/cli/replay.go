@@ -21,7 +21,7 @@ Exit status: 0 the verdicts agree, 1 they do not, 2 an error or another tree.`,
 		Args:    cobra.ExactArgs(1),
 		PreRunE: needsLinux,
 	}
-	settings := addSettings(cmd, "dir", "policy", "store", "out", "isolation", "unsafe-without-landlock", "workspace", "include", "writable", "read", "env", "allow-listen",
+	settings := addSettings(cmd, "dir", "policy", "store", "out", "isolation", "unsafe-without-landlock", "vm-kernel", "vm-accel", "workspace", "include", "writable", "read", "env", "allow-listen",
 		"setup", "setup-host", "cache", "setup-credential", "secret-env", "rules", "on-alert",
 		"allow-exec", "deny-exec", "ask-exec", "approver", "timeout", "max-memory", "max-procs", "max-disk", "max-output")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

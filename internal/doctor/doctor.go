@@ -63,7 +63,7 @@ func Examine(ctx context.Context, given policy.Layer, boundary *trust.Boundary) 
 	}
 	before := len(r.Checks)
 	r.add("temp", detail, checkTemp(temp), "set TMPDIR to a directory that is writable, and not mounted noexec")
-	if r.Isolation != "" {
+	if r.Isolation != "" && r.Isolation != runner.VM { // a guest sees the same tools, and takes seconds for each
 		r.addTools(ctx, p, boundary, temp)
 	}
 	for _, c := range r.Checks[before:] {
@@ -88,11 +88,14 @@ func (r *Report) addSandboxes(e *examiner) {
 		if tier == runner.Sudo && !e.isWorthNaming(tier) {
 			continue // a refused sudo is an incident in some logs
 		}
-		if works := r.add(string(tier), "works", e.try(e.asRun(tier)), ""); r.Isolation == "" || !works && tier != runner.Landlock {
+		if works := r.add(string(tier), "works", e.try(e.asRun(tier)), ""); !e.isAsked(runner.VM) && r.Isolation == "" || !works && tier != runner.Landlock {
 			r.Checks[len(r.Checks)-1].Remedy = e.remedy(tier)
 		}
 	}
-	if r.Isolation == runner.Namespaces || r.Isolation == runner.Sudo {
+	if e.isAsked(runner.VM) {
+		r.addVM(e)
+	}
+	if r.Isolation != "" && r.Isolation != runner.Landlock {
 		if err := e.try(e.withOverlay(r.Isolation)); err != nil {
 			r.add("overlay", "", err, e.overlayRemedy(r.Isolation))
 			r.Ready = r.Ready && !e.overlay()

@@ -19,6 +19,9 @@ func Explain(ctx context.Context, p *policy.Policy, err error) error {
 	if _, ok := errors.AsType[*runner.SetupError](err); !ok {
 		return err
 	}
+	if runner.Isolation(p.Isolation) == runner.VM { // its errors have their remedies, and a weaker tier is none
+		return fmt.Errorf("%w, so nothing was run", err)
+	}
 	return fmt.Errorf("%w, so nothing was run. %s", err, newExaminer(ctx, p).waysOut())
 }
 
@@ -67,11 +70,17 @@ func (e *examiner) try(t trial) error {
 
 // asRun is the trial that a run with the policy makes of a tier.
 func (e *examiner) asRun(tier runner.Isolation) trial {
-	return trial{tier: tier, withoutLandlock: e.policy.UnsafeWithoutLandlock}
+	t := trial{tier: tier, withoutLandlock: e.policy.UnsafeWithoutLandlock}
+	if tier == runner.VM {
+		t.vm = VM(e.policy)
+	}
+	return t
 }
 
 func (e *examiner) withOverlay(tier runner.Isolation) trial {
-	return trial{tier: tier, withoutLandlock: e.policy.UnsafeWithoutLandlock, overlay: true}
+	t := e.asRun(tier)
+	t.overlay = true
+	return t
 }
 
 func (e *examiner) overlay() bool { return e.policy.Workspace == policy.WorkspaceOverlay }
@@ -79,12 +88,12 @@ func (e *examiner) overlay() bool { return e.policy.Workspace == policy.Workspac
 // isAsked reports whether a run with the policy would try the tier.
 func (e *examiner) isAsked(tier runner.Isolation) bool {
 	asked := runner.Isolation(e.policy.Isolation)
-	return asked == tier || (asked == runner.Auto && tier != runner.Landlock)
+	return asked == tier || asked == runner.Auto && (tier == runner.Namespaces || tier == runner.Sudo)
 }
 
 // tier returns the one that a run would get, or "" if it would stop.
 func (e *examiner) tier() runner.Isolation {
-	for _, tier := range tiers {
+	for _, tier := range append([]runner.Isolation{runner.VM}, tiers...) {
 		if e.isAsked(tier) && e.try(e.asRun(tier)) == nil {
 			return tier
 		}
@@ -145,6 +154,9 @@ func (e *examiner) waysOut() string {
 			return "Way out: " + e.overlayRemedy(tier)
 		}
 		return "A plain sandbox works here, so look for the cause in this run's settings and files"
+	}
+	if e.isAsked(runner.VM) {
+		return e.try(e.asRun(runner.VM)).Error()
 	}
 	var ways []string
 	for _, tier := range tiers {

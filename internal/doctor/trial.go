@@ -19,6 +19,7 @@ type trial struct {
 	tier            runner.Isolation
 	withoutLandlock bool
 	overlay         bool
+	vm              runner.VMConfig
 }
 
 // run builds the sandbox, and runs a program in it.
@@ -46,7 +47,7 @@ func (t trial) run(ctx context.Context) error {
 		}
 	}
 	sandbox, err := runner.New(ctx, runner.Config{
-		Isolation: t.tier, UnsafeWithoutLandlock: t.withoutLandlock, Workspace: workspace, Programs: []string{self}, Listen: true,
+		Isolation: t.tier, VM: t.vm, UnsafeWithoutLandlock: t.withoutLandlock, Workspace: workspace, Programs: []string{self}, Listen: true,
 	})
 	if err != nil {
 		return err

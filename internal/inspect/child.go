@@ -44,6 +44,9 @@ type process struct {
 // read-only if there is one. It gets nothing else of the model's: no mount, no
 // listener, no exec rule.
 func NewChild(model runner.Config) *Child {
+	if model.Isolation == runner.VM { // a child runs no code but ours, and so needs no kernel of its own
+		model.Isolation = runner.Auto
+	}
 	return &Child{
 		limit: min(max(model.Limits.Time, minTaskTime), maxTaskTime),
 		config: runner.Config{

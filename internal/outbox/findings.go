@@ -119,7 +119,8 @@ func (in *inspection) findings(entries []review.Entry, workspace string) []Findi
 func (in *inspection) finding(draft review.Entry, workspace string) (f Finding, problem string) {
 	const where = "a finding"
 	if draft = in.withTestedFix(draft); draft.Suggestion != "" {
-		draft.Body += "\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
+		// Only GitHub says what such a block is, and only in a thread.
+		draft.Body += "\n\nIt could read:\n\n" + markdown.CodeBlock("suggestion", strings.ReplaceAll(draft.Suggestion, "\r\n", "\n"))
 	}
 	f.Body, f.Severity, f.ID = in.markdown(where, in.masked(where, draft.Body)), draft.Severity, in.id(draft.ID)
 	name := in.redact(where, strings.TrimSpace(draft.Path)).String()

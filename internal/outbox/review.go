@@ -59,6 +59,13 @@ func (r *Review) Text() redact.Text { return r.text }
 // and then in the agent's order.
 func (r *Review) Findings() []Finding { return slices.Clone(r.findings) }
 
+// TextAlone returns the review without its findings.
+func (r *Review) TextAlone() *Review {
+	alone := *r
+	alone.findings = nil
+	return &alone
+}
+
 // Masks returns what was masked.
 func (r *Review) Masks() []Mask { return slices.Clone(r.masks) }
 
@@ -91,6 +98,9 @@ func (r *Review) Compose(ctx context.Context, reproduced []Shown, others []Findi
 		return redact.Text{}, err
 	} else if opening == "" {
 		return r.agentsWords(ctx, others, limit)
+	}
+	if len(reproduced) > 0 && r.text.String() != "" {
+		opening += "\n\n---"
 	}
 	text, err := r.agentsWords(ctx, others, limit-len(opening)-len("\n\n"))
 	return r.checker.Redactor.Sprintf("%s", strings.TrimSpace(opening+"\n\n"+text.String())), err

@@ -66,6 +66,18 @@ func parseCeiling(name string, data []byte) (Layer, error) {
 	return l, err
 }
 
+// implied are the bounds that follow from another, unless the ceiling has its own.
+var implied = []struct {
+	by, name string
+	items    []string
+}{
+	{"allow-host", "unsafe-allow-host", nil},
+	{"isolation", "unsafe-without-landlock", []string{"false"}}, // a tier means all of its layers
+	{"isolation", "vm-accel", []string{"kvm"}},
+	{"isolation", "vm-kernel", nil},
+	{"read", "vm-kernel", nil}, // it and its modules enter the guest
+}
+
 // A bound holds a setting's items to the ceiling's and returns those that take
 // effect. What was asked for beyond the ceiling is an error; a default beyond
 // it is lowered. All items are known to be valid.

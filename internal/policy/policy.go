@@ -36,6 +36,9 @@ const (
 	PublishNone    = "none"
 )
 
+// VMEmulated is the value of vm-accel that does without KVM.
+const VMEmulated = "tcg"
+
 // Policy is every setting of one run. Host paths are absolute. A limit of zero
 // was not set and has no fixed default.
 type Policy struct {
@@ -57,6 +60,7 @@ type Policy struct {
 	Paths, IgnorePaths []string
 
 	Isolation, Workspace             string
+	VMKernel, VMAccel                string
 	Include, Writable, Scratch, Read []string
 	Env                              []Variable
 	EnvGlobs                         []string // the items of env that hold a *
@@ -117,11 +121,10 @@ func Resolve(given, file, ceiling Layer) (*Policy, error) {
 // serves to find the policy file, which may supply the missing half of a pair.
 func Preview(given, file, ceiling Layer) (*Policy, error) {
 	p := &Policy{asked: file.overriddenBy(given), ceiling: ceiling}
-	if _, ok := ceiling["unsafe-allow-host"]; !ok && ceiling.has("allow-host") {
-		p.ceiling = ceiling.overriddenBy(Layer{"unsafe-allow-host": {where: ceiling["allow-host"].where}})
-	}
-	if _, ok := ceiling["unsafe-without-landlock"]; !ok && ceiling.has("isolation") { // a tier means all of its layers
-		p.ceiling = p.ceiling.overriddenBy(Layer{"unsafe-without-landlock": {items: []string{"false"}, where: ceiling["isolation"].where}})
+	for _, i := range implied {
+		if _, ok := p.ceiling[i.name]; !ok && ceiling.has(i.by) {
+			p.ceiling = p.ceiling.overriddenBy(Layer{i.name: {items: i.items, where: ceiling[i.by].where}})
+		}
 	}
 	for _, s := range Settings() {
 		if err := p.apply(s); err != nil {

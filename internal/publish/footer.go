@@ -22,7 +22,7 @@ type Statement struct {
 
 func (p Post) validate() error {
 	hex, isDigest := strings.CutPrefix(p.Digest, "sha256:")
-	tier := strings.TrimSuffix(p.Isolation, audit.WithoutLandlock)
+	tier := strings.TrimSuffix(strings.TrimSuffix(p.Isolation, audit.WithoutLandlock), audit.Emulated)
 	switch {
 	case !isDigest || len(hex) != 64 || !forge.IsCommitID(hex):
 		return errors.New("the tree's digest is not of the form sha256:HEX")
@@ -53,7 +53,7 @@ func (p Post) footer() string {
 		footer += fmt.Sprintf(" · tokens: %d input, %d cached, %d output", u.InputTokens-u.CachedTokens, u.CachedTokens, u.OutputTokens)
 	}
 	footer += fmt.Sprintf(" · commit %s · %s tree `%s` · isolation: %s",
-		short(p.Commit), tree, p.Digest[:len("sha256:")+32], strings.Replace(p.Isolation, audit.WithoutLandlock, " without Landlock (weaker)", 1))
+		short(p.Commit), tree, p.Digest[:len("sha256:")+32], strings.NewReplacer(audit.WithoutLandlock, " without Landlock (weaker)", audit.Emulated, ", emulated (for tests)").Replace(p.Isolation))
 	if u, err := url.Parse(p.RunURL); err == nil && strings.HasPrefix(u.Scheme, "http") && len(p.RunURL) < 500 && !strings.ContainsAny(p.RunURL, "<>() ") {
 		footer += " · [run](" + p.RunURL + ")"
 	}

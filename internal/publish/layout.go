@@ -26,7 +26,11 @@ func (s *Step) compose(ctx context.Context, post Post, p plan, outdated bool) (s
 		}
 	}
 	closing := paragraphs("---", p.table(post), smallPrint(post.Statements, s.redactor), post.footer())
-	text, err := post.Review.Compose(ctx, p.shown(), inText, forge.MaxBody-ownWordsBytes-maxNotesBytes-p.provenBytes(post)-len(closing))
+	told := post.Review
+	if len(p.fresh) == 0 { // then nothing is to be said of their proofs
+		told = told.TextAlone()
+	}
+	text, err := told.Compose(ctx, p.shown(), inText, forge.MaxBody-ownWordsBytes-maxNotesBytes-p.provenBytes(post)-len(closing))
 	return paragraphs(opening, text.String(), closing), err
 }
 

@@ -176,6 +176,14 @@ func (p *Pull) Reply(to Comment, who, body string) {
 	})
 }
 
+// BeginReview has someone comment on a line, and leave their review unfinished.
+func (p *Pull) BeginReview(who string, c Comment) {
+	p.t.Helper()
+	p.Submit(p.t, who, fmt.Sprintf("/%s/pulls/%d/files/reviews/comments", p.Name, p.Number), url.Values{
+		"origin": {"diff"}, "content": {c.Body}, "side": {"proposed"}, "line": {fmt.Sprint(c.Position)}, "path": {c.Path}, "latest_commit_id": {p.Head},
+	})
+}
+
 // Resolve has someone resolve the conversation that a comment began.
 func (p *Pull) Resolve(first Comment, who string) {
 	p.t.Helper()

@@ -39,6 +39,9 @@ type ground struct {
 
 // protection names the tier as the report does.
 func (box sandbox) protection() string {
+	if box.Isolation() == runner.VM && box.model.VM.Emulate {
+		return string(runner.VM) + audit.Emulated
+	}
 	if box.HasLandlock() {
 		return string(box.Isolation())
 	}
@@ -53,6 +56,9 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	if s.plan.Mode == plan.Step && s.subject.Pull == nil { // a step's script may spell the path out
 		at = s.subject.Checkout.Dir
 	}
+	if p.VMKernel != "" && s.plan.Boundary.Locate(p.VMKernel).Untrusted() {
+		return g, p.Blame("vm-kernel", errors.New("it is in the checkout, where a pull request can change it; keep it elsewhere"))
+	}
 	mounts, err := s.mounts(at)
 	if err != nil {
 		return g, err
@@ -65,10 +71,10 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	}
 	g.model = runner.Config{
 		Isolation: runner.Isolation(p.Isolation), Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
-		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock,
-		ToolCache:             s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
+		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock, VM: doctor.VM(p),
+		ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
 		Hide:   slices.Concat(actions.PrivatePaths(), s.plan.Boundary.Roots(), []string{s.subject.WorkDir, s.subject.StoreDir, s.rec.Dir()}),
-		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, machineMemory()/4*3), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
+		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, defaultMemory(p)), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
 		Ask: func(ctx context.Context, e runner.Exec) bool {
 			return s.approve(ctx, question{Kind: "exec", File: e.File, Script: e.Script, Args: e.Args, Dir: e.Dir, Rule: e.Reason})
@@ -129,8 +135,12 @@ func execRules(items [][]string) (rules []runner.Rule) {
 	return rules
 }
 
-func machineMemory() (bytes int64) {
+func defaultMemory(p *policy.Policy) int64 {
+	var kilobytes int64
 	table, _ := os.ReadFile("/proc/meminfo")
-	_, _ = fmt.Sscan(strings.TrimPrefix(string(table), "MemTotal:"), &bytes)
-	return bytes << 10
+	_, _ = fmt.Sscan(strings.TrimPrefix(string(table), "MemTotal:"), &kilobytes)
+	if runner.Isolation(p.Isolation) == runner.VM && p.VMAccel == policy.VMEmulated {
+		return min(kilobytes<<10/4*3, 2<<30) // each further gigabyte slows an emulated boot
+	}
+	return kilobytes << 10 / 4 * 3
 }

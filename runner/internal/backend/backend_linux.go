@@ -37,7 +37,7 @@ type Traits struct {
 type Site struct {
 	*wire.Plan
 	Overlay *os.File      // a detached mount of the workspace, or nil for a read-only one
-	Mounts  []*os.File    // likewise, of what Plan.Shared names
+	Mounts  []*os.File    // likewise, of what Plan.Shared and Plan.ChangesAt name
 	Meter   *limits.Meter // to be given the file systems that the tier makes
 	// StageLoaded waits until the stage needs the host's files no more. Build must call it.
 	StageLoaded func() error

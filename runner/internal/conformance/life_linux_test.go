@@ -3,6 +3,7 @@ package conformance
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -58,15 +59,17 @@ func TestNothingOutlivesTheRun(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			script := `setsid sh -c 'trap "" TERM HUP; sleep $0 & sleep $0' $0 & until [ -e ~/go ]; do grep -qa "^sleep.$0" /proc/*/cmdline 2>/dev/null && touch ~/go; done`
 			if end == "cancel" {
-				script += "; wait"
-				go func() {
-					eventually(t, "the daemon runs", func() bool { return len(alive("sleep\x00"+mark)) == 2 })
-					cancel()
-				}()
+				script += "; echo; wait"
 			}
-			_, err := tier.sandbox(t, newDecoys(t), nil).Run(ctx, runner.Command{Args: []string{"sh", "-c", script, mark}})
-			check(expectError(err, ctx.Err()))
-			check(expect(len(alive(mark)), 0))
+			running, stdout := io.Pipe()
+			go func() {
+				if errorOf(running.Read(make([]byte, 1))) == nil {
+					cancel()
+				}
+			}()
+			_, err := tier.sandbox(t, newDecoys(t), nil).Run(ctx, runner.Command{Args: []string{"sh", "-c", script, mark}, Stdout: stdout})
+			check(errors.Join(expectError(err, ctx.Err()), stdout.Close()))
+			check(expect(len(alive(mark))+len(descendants("qemu-system")), 0))
 			cancel()
 		}
 	})

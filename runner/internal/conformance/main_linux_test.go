@@ -65,7 +65,7 @@ type tier struct {
 var withoutLandlock = tier{runner.Namespaces, 1}
 
 // eachTier runs f for the tiers that FUMEHOOD_TEST_TIERS lists. The default
-// leaves out sudo, for which scripts/test-tiers prepares a machine.
+// leaves out sudo and vm, for which scripts/test-tiers and scripts/test-vm prepare.
 func eachTier(t *testing.T, f func(*testing.T, tier)) {
 	names := cmp.Or(os.Getenv("FUMEHOOD_TEST_TIERS"), "namespaces landlock")
 	for name := range strings.FieldsSeq(names) {
@@ -90,6 +90,7 @@ func (tier tier) open(t *testing.T, d *decoys, adjust func(*runner.Config)) (*ru
 	landlock.Pretend = tier.abi
 	config := runner.Config{
 		Isolation:   tier.Isolation,
+		VM:          runner.VMConfig{Kernel: os.Getenv("FUMEHOOD_TEST_KERNEL"), Emulate: os.Getenv("FUMEHOOD_TEST_ACCEL") != "kvm"},
 		Workspace:   must(runner.OpenWorkspace(t.Context(), runner.WorkspaceConfig{Tree: d.Tree})),
 		Path:        "/usr/bin:/bin",
 		Programs:    []string{self()},

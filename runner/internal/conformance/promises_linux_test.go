@@ -127,7 +127,7 @@ func TestTheThreatModelHasThisTable(t *testing.T) {
 	model := testkit.ReadFile(t, testkit.ModuleRoot(), "docs", "threat-model.md")
 	for _, p := range promises {
 		row := "| " + p.name + " |"
-		for _, tier := range []tier{{Isolation: runner.Namespaces}, {Isolation: runner.Sudo}, {Isolation: runner.Landlock}, withoutLandlock} {
+		for _, tier := range []tier{{Isolation: runner.Namespaces}, {Isolation: runner.Sudo}, {Isolation: runner.VM}, {Isolation: runner.Landlock}, withoutLandlock} {
 			row += map[bool]string{false: " yes |", true: " **no** |"}[p.brokenFor(tier)]
 		}
 		testkit.Contains(t, model, row)

@@ -17,8 +17,11 @@ import (
 )
 
 // playing lists the descendants of this process that play a role.
-func playing(role string) (pids []int) {
-	for _, name := range alive("fumehood\x00" + role) {
+func playing(role string) []int { return descendants("fumehood\x00" + role) }
+
+// descendants lists those of this process that have word in their command line.
+func descendants(word string) (pids []int) {
+	for _, name := range alive(word) {
 		pid := must(strconv.Atoi(name))
 		for ancestor := pid; ancestor > 1; {
 			task, _ := proc.Status(ancestor)
@@ -43,7 +46,7 @@ func TestInitAndTheKeeperGiveUpTheirRights(t *testing.T) {
 		for role, capabilities := range mayKeep {
 			pids := playing(role)
 			check(expect(len(pids), 1))
-			if stage := playing(wire.RoleStage); role == wire.RoleInit && strings.Contains(string(must(proc.Read(stage[0], "cgroup"))), "/fumehood-") {
+			if stage := append(playing(wire.RoleStage), descendants(wire.RoleRelay)...); role == wire.RoleInit && strings.Contains(string(must(proc.Read(stage[0], "cgroup"))), "/fumehood-") {
 				capabilities |= 1 << unix.CAP_DAC_OVERRIDE // to remove that
 			}
 			for _, thread := range must(filepath.Glob(proc.Path(pids[0], "task/*/status"))) {

@@ -170,7 +170,7 @@ func (in *initProcess) build(tier backend.Backend, overlay []*os.File) (handOver
 // openOverlay takes the directory of the upper layers, and either a mount of each
 // overlay or the merged views with the namespace to borrow them from.
 func (in *initProcess) openOverlay(site *backend.Site, files []*os.File) (_ *tree.Layers, err error) {
-	changes, mounts := files[0], slices.Clone(files[1:2+len(in.Shared)])
+	changes, mounts := files[0], slices.Clone(files[1:1+in.Lent()])
 	if len(files) > 1+len(mounts) {
 		defer osutil.CloseAll(files[1:]...)
 		for i, merged := range mounts {

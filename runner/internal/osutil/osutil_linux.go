@@ -37,6 +37,19 @@ func CloseAll(files ...*os.File) {
 	}
 }
 
+// Pipes returns the reading and the writing end of one for each standard stream.
+func Pipes() (ends [3][2]*os.File, err error) {
+	for i := 0; i < len(ends) && err == nil; i++ {
+		if ends[i][0], ends[i][1], err = os.Pipe(); err == nil {
+			err = ends[i][0].Chmod(0o666) // /dev/stderr opens the pipe anew, perhaps as another user
+		}
+	}
+	if err != nil {
+		CloseAll(ends[0][0], ends[0][1], ends[1][0], ends[1][1], ends[2][0], ends[2][1])
+	}
+	return ends, err
+}
+
 // Ignore returns err, unless it is the expected one.
 func Ignore(err, expected error) error {
 	if errors.Is(err, expected) {

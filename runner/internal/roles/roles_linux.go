@@ -11,6 +11,9 @@ import (
 	"github.com/fumehood/fumehood/runner/internal/backend/landlock"
 	"github.com/fumehood/fumehood/runner/internal/backend/namespaces"
 	"github.com/fumehood/fumehood/runner/internal/backend/sudo"
+	"github.com/fumehood/fumehood/runner/internal/backend/vm"
+	"github.com/fumehood/fumehood/runner/internal/backend/vm/guest"
+	"github.com/fumehood/fumehood/runner/internal/backend/vm/relay"
 	"github.com/fumehood/fumehood/runner/internal/initproc"
 	"github.com/fumehood/fumehood/runner/internal/keeper"
 	"github.com/fumehood/fumehood/runner/internal/stage"
@@ -22,6 +25,7 @@ var Tiers = map[string]backend.Backend{
 	"namespaces": namespaces.Backend{},
 	"sudo":       sudo.Backend{},
 	"landlock":   landlock.Backend{},
+	"vm":         vm.Backend{},
 }
 
 // A role is played from here, and not from main, so that it does not wait for
@@ -40,12 +44,20 @@ func init() {
 	case wire.RoleKeeper:
 		play(keeper.Run)
 	case wire.RoleSudo:
-		if err := sudo.RunAsRoot(os.Args[2:]); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(125)
-		}
-		os.Exit(0)
+		exit(sudo.RunAsRoot(os.Args[2:]))
+	case wire.RoleRelay:
+		exit(relay.Run())
+	case wire.RoleGuest:
+		exit(guest.Run())
 	}
+}
+
+func exit(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(125)
+	}
+	os.Exit(0)
 }
 
 func play(role func(*wire.Conn) error) {

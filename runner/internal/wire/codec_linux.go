@@ -10,6 +10,17 @@ import (
 // its exported fields in order, as varints and bytes. JSON cannot carry a path
 // that is not UTF-8, and gob takes a millisecond in each process to set up.
 
+// Encode appends v to out.
+func Encode[T any](out []byte, v T) []byte { return encode(out, reflect.ValueOf(v)) }
+
+// Decode reads what Encode wrote. It allocates at most an element of a slice for each byte.
+func Decode[T any](in []byte) (v T, err error) {
+	if in, err = decode(in, reflect.ValueOf(&v).Elem()); len(in) > 0 {
+		err = errMalformed
+	}
+	return v, err
+}
+
 func encode(out []byte, v reflect.Value) []byte {
 	number := func(n int) []byte { return binary.AppendUvarint(out, uint64(n)) }
 	switch v.Kind() {

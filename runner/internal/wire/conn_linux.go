@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"sync"
 	"time"
 
@@ -68,7 +67,7 @@ func (c *Conn) Send(m Message, files ...*os.File) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
 	m.FileCount = len(files)
-	frame := encode(make([]byte, 4, 512), reflect.ValueOf(m))
+	frame := Encode(make([]byte, 4, 512), m)
 	binary.NativeEndian.PutUint32(frame, uint32(len(frame)-4))
 	var rights []byte
 	if len(files) > 0 {
@@ -139,7 +138,8 @@ func (c *Conn) Receive() (Message, error) {
 	if _, err := io.ReadFull(c.buffered, frame); err != nil {
 		return m, ErrClosed
 	}
-	switch _, err := decode(frame, reflect.ValueOf(&m).Elem()); {
+	m, err := Decode[Message](frame)
+	switch {
 	case err != nil:
 		return m, err
 	case m.Kind == Failed:

@@ -15,6 +15,8 @@ const (
 	RoleStage  = "__sandbox-stage"
 	RoleKeeper = "__sandbox-overlay"
 	RoleSudo   = "__sandbox-sudo"
+	RoleRelay  = "__sandbox-relay"
+	RoleGuest  = "__sandbox-guest"
 )
 
 // Kind says what a message asks or tells, and so which of its fields are set.
@@ -86,6 +88,11 @@ type Plan struct {
 	State string   // a directory of the host that is removed with the sandbox
 	Temp  []string // more directories like Paths.Temp
 	Env   []string // more variables for the command
+	// ChangesAt is where an overlay's upper layers are shown, read-only.
+	ChangesAt string
+	Device    string // one more of the host's
+
+	VM VM
 
 	Listen, AllowListen bool
 	Endpoints           []Address
@@ -93,6 +100,21 @@ type Plan struct {
 	OutboxSize          int64
 	Limits              Limits
 	Allow, Deny, Ask    []Rule
+}
+
+// VM is what the tier of that name needs. The caller sets the first two.
+type VM struct {
+	Kernel  string
+	Emulate bool
+	QEMU    []string // its command, for the relay
+}
+
+// Lent returns how many mounts of its workspace a sandbox with an overlay gets.
+func (p *Plan) Lent() int {
+	if p.ChangesAt != "" {
+		return len(p.Shared) + 2
+	}
+	return len(p.Shared) + 1
 }
 
 // Private lists the directories that the command may write, apart from an overlay workspace.

@@ -151,12 +151,33 @@ func (b *rootBuilder) addDev() {
 	for _, device := range backend.Devices {
 		b.addHost(device, device, deviceMount)
 	}
+	if b.Device != "" {
+		b.addDevice(b.Device)
+	}
 	osutil.CloseAll(b.add("/dev/pts", func() (*os.File, error) {
 		return mount.New("devpts", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC, "ptmxmode=0666", "mode=0620", "max=256")
 	}))
 	for name, target := range map[string]string{"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"} {
 		b.addLink("/dev/"+name, target)
 	}
+}
+
+// addDevice shows one that may be closed to the command's user. The host's root
+// can make that user a node of their own, and so needs no chmod on the host.
+func (b *rootBuilder) addDevice(name string) {
+	var host unix.Stat_t
+	if err := unix.Stat(name, &host); err != nil || !b.Owner.Switch {
+		b.addHost(name, name, deviceMount)
+		return
+	}
+	nodes := b.add("/dev/.nodes", func() (*os.File, error) { return mount.New("tmpfs", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NOEXEC) })
+	defer osutil.CloseAll(nodes)
+	source := osutil.Path(nodes) + "/node"
+	if b.err != nil || errors.Join(unix.Mknod(source, unix.S_IFCHR|0o600, int(host.Rdev)), os.Chown(source, b.Owner.UID, b.Owner.GID)) != nil {
+		source = name
+	}
+	b.addHost(source, name, deviceMount)
+	b.sealed = append(b.sealed, b.add("/dev/.nodes", func() (*os.File, error) { return mount.New("tmpfs", mount.Plain) }))
 }
 
 // addEtc writes the files that would otherwise tell of the host's users and network.
@@ -195,6 +216,11 @@ func (b *rootBuilder) addView(overlay *os.File, shared []*os.File) {
 			shown = append(shown, target)
 		}
 		entries = append(entries, entry{target, func() { b.addRestricted(target, mount.Plain, func() (*os.File, error) { return shared[i], nil }) }})
+	}
+	if b.ChangesAt != "" && overlay != nil {
+		entries = append(entries, entry{b.ChangesAt, func() {
+			b.addRestricted(b.ChangesAt, mount.ReadOnly, func() (*os.File, error) { return shared[len(b.Shared)], nil })
+		}})
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return strings.Compare(a.target, b.target) })
 	for _, e := range entries {

@@ -1,4 +1,5 @@
-package runner
+// Package order keeps a command's output ahead of what happened after it.
+package order
 
 import (
 	"errors"
@@ -8,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// leader is a pipe whose content is passed on before whatever happened after it
-// was written. See [Command.StdoutFirst].
-type leader struct {
+// Leader is a pipe whose content is passed on before whatever happened after it
+// was written. A nil Leader has nothing to pass on.
+type Leader struct {
 	pipe *os.File // does not block
 	pass func([]byte)
 
@@ -18,8 +19,13 @@ type leader struct {
 	buffer []byte
 }
 
-// follow passes the pipe's content on as it comes, to its end.
-func (l *leader) follow() {
+// Lead takes over the reading end of a pipe.
+func Lead(pipe *os.File, pass func([]byte)) *Leader {
+	return &Leader{pipe: pipe, pass: pass, buffer: make([]byte, 64<<10)}
+}
+
+// Follow passes the pipe's content on as it comes, to its end.
+func (l *Leader) Follow() {
 	defer l.pipe.Close()
 	if conn, err := l.pipe.SyscallConn(); err == nil {
 		_ = conn.Read(func(fd uintptr) (ended bool) { // it fails only for a closed pipe
@@ -35,8 +41,8 @@ func (l *leader) follow() {
 	}
 }
 
-// catchUp returns once all that is in the pipe now has been passed on.
-func (l *leader) catchUp() {
+// CatchUp returns once all that is in the pipe now has been passed on.
+func (l *Leader) CatchUp() {
 	if l == nil {
 		return
 	}
@@ -55,7 +61,7 @@ func (l *leader) catchUp() {
 	}
 }
 
-func (l *leader) read(fd uintptr) (int, error) {
+func (l *Leader) read(fd uintptr) (int, error) {
 	n, err := unix.Read(int(fd), l.buffer)
 	if n > 0 {
 		l.pass(l.buffer[:n])
