@@ -64,9 +64,13 @@ inputs:
   tools:
     description: "A YAML file of typed tools; the agent's own shell is then off."
   isolation:
-    description: "How the sandbox is built; auto tries namespaces, then sudo. Values: auto, namespaces, sudo, landlock. Default: auto."
+    description: "How the sandbox is built; auto tries namespaces, then sudo. Values: auto, namespaces, sudo, landlock, vm. Default: auto."
   unsafe-without-landlock:
     description: "On a kernel without Landlock ABI 2, run with namespaces and seccomp alone, which is weaker. Default: false."
+  vm-kernel:
+    description: "With isolation vm, the guest's kernel. Default: the host's own."
+  vm-accel:
+    description: "With isolation vm, tcg emulates the processor, which is for tests and no security boundary. Values: kvm, tcg. Default: kvm."
   workspace:
     description: "Whether the agent may create files in the workspace; job keeps them for later wrapped steps. Values: read-only, overlay, job. Default: read-only."
   include:
@@ -214,6 +218,8 @@ runs:
         INPUT_TOOLS: ${{ inputs.tools }}
         INPUT_ISOLATION: ${{ inputs.isolation }}
         INPUT_UNSAFE_WITHOUT_LANDLOCK: ${{ inputs.unsafe-without-landlock }}
+        INPUT_VM_KERNEL: ${{ inputs.vm-kernel }}
+        INPUT_VM_ACCEL: ${{ inputs.vm-accel }}
         INPUT_WORKSPACE: ${{ inputs.workspace }}
         INPUT_INCLUDE: ${{ inputs.include }}
         INPUT_WRITABLE: ${{ inputs.writable }}

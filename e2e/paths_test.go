@@ -48,6 +48,7 @@ var pathSettings = map[string]pathSetting{
 	"out":         {hostile: map[string]string{"hostile": ""}},
 	"export-path": {hostile: map[string]string{"x": ""}},
 	"read":        {hostile: map[string]string{"x": ""}, refused: true},
+	"vm-kernel":   {hostile: map[string]string{"": "hostile"}, refused: true},
 	"approver":    {hostile: map[string]string{"": "#!/bin/sh\necho hostile"}, flags: []string{"--ask-exec", "cat"}, refused: true},
 	"scratch":     {hostile: map[string]string{"x": ""}, script: "touch scratch/b/c/new; cat scratch/b/c/host.txt || true"},
 }

@@ -27,7 +27,7 @@ var mayImport = map[string]string{
 	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
 	".":      "uses inspect outbox prove cli runner tools",
 
-	"dev": "", // not in the binary
+	"dev": "runner", // not in the binary
 }
 
 func walkProject(t *testing.T, visit func(name, content string)) {

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"maps"
 	mathrand "math/rand/v2"
 	"os"
 	"os/exec"
@@ -60,7 +61,7 @@ type soak struct {
 	chancesToFill atomic.Int64
 	fills         atomic.Int64 // how often the disk has filled or emptied; odd while it is full
 	mu            sync.Mutex
-	statuses      map[string]map[int]int // by fault, how often each exit status came
+	statuses      map[string]map[int]int // by fault and by shape, how often each exit status came
 }
 
 // TestSoak makes runs go wrong in every way that we can think of, at once.
@@ -97,8 +98,8 @@ func TestSoak(t *testing.T) {
 	workers.Wait()
 	finished.Store(true)
 	collector.Wait()
-	for _, fault := range soakFaults {
-		t.Logf("%-22s exit statuses %v", fault.name, s.statuses[fault.name])
+	for _, name := range slices.Sorted(maps.Keys(s.statuses)) {
+		t.Logf("%-22s exit statuses %v", name, s.statuses[name])
 	}
 
 	s.checkObjects(t)
@@ -139,7 +140,7 @@ func newSoak(t *testing.T) *soak {
 	}
 
 	token := "ghp_" + (rand.Text() + strings.ToLower(rand.Text()))[8:44]
-	files := map[string]string{}
+	files := map[string]string{"cart.sh": buggyCart}
 	for i := range 50 {
 		files[fmt.Sprintf("dir%d/file%d", i%7, i)] = strings.Repeat(fmt.Sprintln("line", i), 100*i)
 	}
@@ -169,20 +170,24 @@ func (s *soak) run(t *testing.T, pull *fakegithub.Pull, checkout string, fault s
 	defer os.RemoveAll(out)
 	testkit.WriteFiles(t, checkout, map[string]string{"dir0/file0": id}) // something new for the store
 	r := &soakRun{soak: s, t: t, pull: pull, random: random, turn: fakemodel.Say("Your key is " + s.key + ".")}
-	r.cmd = testkit.Call{Dir: checkout, Args: []string{
-		"run", "--store", s.store, "--out", out, "--provider", "anthropic", "--", "bash", "-c", soakAgent, s.binary + "-agent", id,
-	}}.Command(t)
+	shape := soakShapes[0]
+	if random != nil {
+		shape = soakShapes[random.IntN(len(soakShapes))]
+	}
+	r.cmd = testkit.Call{Dir: checkout, Args: append([]string{"run", "--store", s.store, "--out", out, "--provider", "anthropic"}, shape.args(r, id)...)}.Command(t)
 	r.cmd.Path, r.cmd.Args[0] = s.binary, s.binary
 	if fault.before != nil {
 		fault.before(r)
 	}
-	step, model := s.hub.Step(pull.Event("pull_request")), fakemodel.New(t, fakemodel.Anthropic, s.key, r.turn)
-	r.cmd.Env = slices.Concat(r.cmd.Env, step.Env, model.Env(), []string{"TMPDIR=" + s.temp, "RUNNER_TEMP=" + s.temp})
+	step := s.hub.Step(pull.Event("pull_request"))
+	account, issued := r.account(shape)
+	r.cmd.Env = slices.Concat(r.cmd.Env, step.Env, account, []string{"TMPDIR=" + s.temp, "RUNNER_TEMP=" + s.temp})
 
 	fills := s.fills.Load()
 	status := r.finish(fault)
 	hadRoom := fills%2 == 0 && s.fills.Load() == fills
 	s.count(fault.name, status)
+	s.count(shape.name, status)
 
 	log := r.read.String()
 	outputs := log + testkit.ReadFile(t, step.OutputFile) + testkit.ReadFile(t, step.SummaryFile)
@@ -190,6 +195,7 @@ func (s *soak) run(t *testing.T, pull *fakegithub.Pull, checkout string, fault s
 		outputs += testkit.ReadTree(t, out)
 	}
 	s.checkNoSecret(t, "the log, the step's files or the result", outputs)
+	testkit.Lacks(t, outputs, issued()...)
 	comments := pull.Comments()
 	switch {
 	case strings.Contains(log, "DATA RACE"), strings.Contains(log, "goroutine "):
@@ -198,6 +204,8 @@ func (s *soak) run(t *testing.T, pull *fakegithub.Pull, checkout string, fault s
 		t.Errorf("the pull request has %d comments", len(comments))
 	case status == 0 && (len(comments) == 0 || !strings.Contains(comments[0].Body, id)):
 		t.Error("the run succeeded, but its review is not the comment")
+	case status == 0 && fault.harmless && hadRoom && !strings.Contains(comments[0].Body, shape.shows):
+		t.Errorf("%s, the comment lacks %q", shape.name, shape.shows)
 	case status != 0 && fault.harmless && hadRoom:
 		t.Errorf("exit status %d, want 0", status)
 	}

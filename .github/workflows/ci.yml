@@ -17,7 +17,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -34,7 +34,9 @@ jobs:
           echo "FUMEHOOD_DEBIAN_MIRROR=$mirror" >>"$GITHUB_ENV"
       - run: .ci/run
       - if: github.event_name == 'schedule'
-        run: scripts/test-machines --all
+        run: |
+          scripts/test-machines --all
+          scripts/test-vm --all
 
   portable:
     strategy:

@@ -56,3 +56,29 @@ jobs:
           [[ $DIGEST == sha256:* ]]
           grep "Reviewed $(git rev-parse HEAD)" "$RESULT/review.md"
           grep -rF 'using [REDACTED:SELF_TEST_TOKEN]' "$RUNNER_TEMP/redacted"
+
+  vm:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+
+      - name: Install QEMU and the rest of the kernel's modules, and make the kernel readable
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends qemu-system-x86 "linux-modules-extra-$(uname -r)"
+          sudo chmod a+r "/boot/vmlinuz-$(uname -r)"
+          echo "HOST_BOOT=$(cat /proc/sys/kernel/random/boot_id)" >>"$GITHUB_ENV"
+
+      - name: Run under KVM, on a kernel of its own
+        uses: ./
+        with:
+          isolation: vm
+          publish: none
+          env: HOST_BOOT
+          run: |
+            test "$(cat /proc/sys/kernel/random/boot_id)" != "$HOST_BOOT"
+            if touch go.mod; then exit 1; fi
+            git log -1 --format='Reviewed %H' >"$FUMEHOOD_OUTBOX/review.md"

@@ -129,7 +129,7 @@ func TestActRunsTheSelfTest(t *testing.T) {
 	testkit.Commit(t, src, nil)
 	hub := fakegithub.New(t, src)
 	event := fakegithub.Event{Name: "push", Payload: []byte("{}"), Actor: fakegithub.Maintainer, Ref: "refs/heads/main", SHA: testkit.Git(t, src, "rev-parse", "HEAD")}
-	log := workflowRun{hub: hub, event: event, action: src, checkout: src, flags: []string{"--matrix", "os:ubuntu-latest"},
+	log := workflowRun{hub: hub, event: event, action: src, checkout: src, flags: []string{"--job", "action", "--matrix", "os:ubuntu-latest"},
 		workflow: testkit.ReadFile(t, src, ".github/workflows/self-test.yml")}.expect(t, 0)
 	testkit.Contains(t, log, "Reviewed "+event.SHA, "using [REDACTED:SELF_TEST_TOKEN]")
 }

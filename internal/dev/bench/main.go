@@ -24,11 +24,13 @@ type section struct {
 
 var sections = []section{
 	{"redact", (*bench).redaction},
+	{"cores", (*bench).cores},
 	{"floods", (*bench).floods},
 	{"alarms", (*bench).alarms},
 	{"snapshot", (*bench).snapshots},
 	{"include", (*bench).include},
 	{"start", (*bench).start},
+	{"vm", (*bench).vm},
 	{"history", (*bench).history},
 	{"gate", (*bench).gate},
 	{"calls", (*bench).calls},
@@ -88,8 +90,8 @@ func describeMachine() {
 	fmt.Printf("Machine: %s, %d cores, Linux %s, %s, uid %d, load %s at the start.\n\n", cpu, runtime.NumCPU(),
 		firstLine("uname", "-r"), firstLine("findmnt", "-no", "FSTYPE", "-T", os.TempDir()), os.Getuid(),
 		strings.Fields(firstLine("cat", "/proc/loadavg"))[0])
-	fmt.Printf("Versions: %s, %s, %s, %s, %s, sandbox-runtime %s on Node %s, %s.\n", goProgram("fumehood"), goProgram("gitleaks"), goProgram("betterleaks"),
-		firstLine("rg", "--version"), firstLine("bwrap", "--version"), firstLine("srt", "--version"), firstLine("node", "--version"), runtime.Version())
+	fmt.Printf("Versions: %s, %s, %s, %s, %s, %s, sandbox-runtime %s on Node %s, %s.\n", goProgram("fumehood"), goProgram("gitleaks"), goProgram("betterleaks"),
+		firstLine("vectorscan", "version"), firstLine("rg", "--version"), firstLine("bwrap", "--version"), firstLine("srt", "--version"), firstLine("node", "--version"), runtime.Version())
 }
 
 func firstLine(args ...string) string {

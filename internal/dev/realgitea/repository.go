@@ -3,12 +3,14 @@
 package realgitea
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -154,7 +156,7 @@ func (p *Pull) Comments() (all []Comment) {
 	return all
 }
 
-// Inline returns the comments on lines, also those of reviews that are pending.
+// Inline returns the comments on lines, oldest first, also those of reviews that are pending.
 func (p *Pull) Inline() (all []Comment) {
 	p.t.Helper()
 	var reviews []struct{ ID int64 }
@@ -164,6 +166,7 @@ func (p *Pull) Inline() (all []Comment) {
 		p.Call(Admin, fmt.Sprintf("GET /pulls/%d/reviews/%d/comments", p.Number, review.ID), nil, &comments)
 		all = append(all, comments...)
 	}
+	slices.SortFunc(all, func(a, b Comment) int { return cmp.Compare(a.ID, b.ID) })
 	return all
 }
 

@@ -134,12 +134,3 @@ func run(t *testing.T, sandbox *runner.Sandbox, args ...string) (runner.Result, 
 	}
 	return result, stdout.String() + stderr.String()
 }
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
