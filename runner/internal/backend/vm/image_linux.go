@@ -1,11 +1,12 @@
 package vm
 
 import (
-	"bytes"
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
 	"strings"
@@ -41,64 +42,56 @@ func newImage(name string) (*image, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, loader, err := readSelf()
+	const self = "/proc/self/exe"
+	size, loader, err := examineProgram(self)
 	if err != nil {
 		return nil, fmt.Errorf("reading this program for the guest: %w", err)
 	}
-	var initramfs archive
-	initramfs.add("/init", 0o100755, program)
+	program, vmlinuz, initramfs := newMemoryFile(), newMemoryFile(), newMemoryFile()
+	var copying sync.WaitGroup
+	copying.Go(func() { program.copy(self, size); vmlinuz.copy(kernel.File, math.MaxInt64) })
+	initramfs.addFile("/init", self, size)
 	for i, module := range kernel.Modules {
-		initramfs.addFile(fmt.Sprintf("%s/%02d-%s", guest.Modules, i, path.Base(module)), module)
+		initramfs.addFile(fmt.Sprintf("%s/%02d-%s", guest.Modules, i, path.Base(module)), module, math.MaxInt64)
 	}
-	if loader != "" {
-		initramfs.addFile(loader, loader)
-		for library := range loadedLibraries() {
-			initramfs.addFile(library, library)
-		}
+	for library := range librariesOf(loader) {
+		initramfs.addFile(library, library, math.MaxInt64)
 	}
-	initramfs.add("TRAILER!!!", 0, nil)
-	vmlinuz, err := os.ReadFile(kernel.File)
-	errs := []error{initramfs.err, err}
-	seal := func(content []byte) *os.File {
-		file, err := sealed(content)
-		errs = append(errs, err)
-		return file
-	}
-	made := &image{seal(program), seal(vmlinuz), seal(initramfs.Bytes())}
-	if err := errors.Join(errs...); err != nil {
-		osutil.CloseAll(made.program, made.kernel, made.initramfs)
+	initramfs.addHeader("TRAILER!!!", 0, 0)
+	copying.Wait()
+	if err := errors.Join(program.seal(), vmlinuz.seal(), initramfs.seal()); err != nil {
+		osutil.CloseAll(program.File, vmlinuz.File, initramfs.File)
 		return nil, fmt.Errorf("making the guest's initramfs: %w", err)
 	}
-	return made, nil
+	return &image{program.File, vmlinuz.File, initramfs.File}, nil
 }
 
-// readSelf returns this program up to its symbols, which a guest would only have
-// to copy, and its dynamic loader if it has one.
-func readSelf() (program []byte, loader string, err error) {
-	self, err := os.Open("/proc/self/exe")
+// examineProgram returns its size without its symbols, which a guest would only
+// have to copy, and its dynamic loader if it has one.
+func examineProgram(name string) (size int64, loader string, err error) {
+	file, err := elf.Open(name)
 	if err != nil {
-		return nil, "", err
+		return 0, "", err
 	}
-	defer self.Close()
-	file, err := elf.NewFile(self)
-	if err != nil {
-		return nil, "", err
-	}
-	var end uint64
+	defer file.Close()
 	for _, segment := range file.Progs {
-		if end = max(end, segment.Off+segment.Filesz); segment.Type == elf.PT_INTERP {
-			name, _ := io.ReadAll(segment.Open()) // a failed read fails again below
-			loader = unix.ByteSliceToString(name)
+		if size = max(size, int64(segment.Off+segment.Filesz)); segment.Type == elf.PT_INTERP {
+			name, err := io.ReadAll(segment.Open())
+			if loader = unix.ByteSliceToString(name); err != nil {
+				return 0, "", err
+			}
 		}
 	}
-	program = make([]byte, end)
-	_, err = self.ReadAt(program, 0)
-	return program, loader, err
+	return size, loader, nil
 }
 
-func loadedLibraries() map[string]bool {
+// librariesOf returns a loader, if there is one, and all that it has loaded for this process.
+func librariesOf(loader string) map[string]bool {
+	if loader == "" {
+		return nil
+	}
 	table, _ := os.ReadFile("/proc/self/maps")
-	found := map[string]bool{}
+	found := map[string]bool{loader: true}
 	for line := range strings.Lines(string(table)) {
 		if _, file, _ := strings.Cut(strings.TrimSpace(line), " /"); strings.Contains(path.Base(file), ".so") {
 			found["/"+file] = true
@@ -107,37 +100,53 @@ func loadedLibraries() map[string]bool {
 	return found
 }
 
-func sealed(content []byte) (*os.File, error) {
-	file, err := osutil.File(unix.MemfdCreate("fumehood", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING))
-	if err == nil {
-		_, err = file.Write(content)
-	}
-	if err == nil {
-		_, err = unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
-	}
-	return file, err
-}
-
-// archive is cpio's "newc" format, from which a kernel fills its first root.
-type archive struct {
-	bytes.Buffer
+// A memoryFile is being written. The first error sticks.
+type memoryFile struct {
+	*os.File
 	err error
 }
 
-func (a *archive) add(name string, mode int, content []byte) {
-	if dir := path.Dir(name); len(dir) > 1 {
-		a.add(dir, 0o040755, nil)
-	}
-	align := func() { a.Write(make([]byte, -a.Len()&3)) }
-	// Inode, mode, owner, group, links, time, size, four device numbers, the name's size, a checksum.
-	fmt.Fprintf(a, "070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00", 0, mode, 0, 1, 0, len(content), 0, len(name)+1, 0, name)
-	align()
-	a.Write(content)
-	align()
+func newMemoryFile() *memoryFile {
+	file, err := osutil.File(unix.MemfdCreate("fumehood", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING))
+	return &memoryFile{file, err}
 }
 
-func (a *archive) addFile(name, source string) {
-	content, err := os.ReadFile(source)
-	a.add(name, 0o100755, content)
-	a.err = errors.Join(a.err, err)
+func (m *memoryFile) note(_ int64, err error) { m.err = cmp.Or(m.err, err) }
+
+func (m *memoryFile) copy(name string, most int64) {
+	source, err := os.Open(name)
+	if m.note(0, err); err == nil {
+		m.note(io.Copy(m.File, io.LimitReader(source, most)))
+		source.Close()
+	}
+}
+
+func (m *memoryFile) seal() error {
+	_, err := unix.FcntlInt(m.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
+	return cmp.Or(m.err, err)
+}
+
+// addHeader begins an entry of cpio's "newc" format, from which a kernel fills its first root.
+func (m *memoryFile) addHeader(name string, mode int, size int64) {
+	if dir := path.Dir(name); len(dir) > 1 {
+		m.addHeader(dir, 0o040755, 0)
+	}
+	// Inode, mode, owner, group, links, time, size, four device numbers, the name's size, a checksum.
+	header := fmt.Sprintf("070701%08x%08x%016x%08x%08x%08x%032x%08x%08x%s\x00", 0, mode, 0, 1, 0, size, 0, len(name)+1, 0, name)
+	m.note(io.Copy(m.File, strings.NewReader(header)))
+	m.align(int64(len(header)))
+}
+
+func (m *memoryFile) align(written int64) {
+	m.note(io.CopyN(m.File, strings.NewReader("\x00\x00\x00"), -written&3))
+}
+
+func (m *memoryFile) addFile(name, source string, most int64) {
+	info, err := os.Stat(source)
+	if m.note(0, err); err == nil {
+		size := min(info.Size(), most)
+		m.addHeader(name, 0o100755, size)
+		m.copy(source, size)
+		m.align(size)
+	}
 }

@@ -16,7 +16,7 @@ const hostsBuilder = "namespaces"
 const (
 	defaultMemory = 2 << 30
 	guestsOwn     = 384 << 20 // its kernel, and this program three times
-	hostsOwn      = 768 << 20 // QEMU and the relay
+	hostsOwn      = 1 << 30   // QEMU and the relay
 	hostsThreads  = 256
 )
 
