@@ -79,13 +79,13 @@ func canariesIn(from io.Reader) (found []string) {
 }
 
 // canariesBeneath passes over the host's programs, which take too long and hold none.
-func canariesBeneath(top string) (found []string) {
+func canariesBeneath(top string, flags int) (found []string) {
 	_ = filepath.WalkDir(top, func(name string, entry fs.DirEntry, err error) error {
 		inside := strings.TrimPrefix(strings.TrimPrefix(name, strings.TrimSuffix(top, "/")), guest.View)
 		if err == nil && entry.IsDir() && slices.Contains([]string{"/proc", "/sys", "/usr", "/etc/ssl", "/etc/alternatives", "/etc/fonts"}, inside) {
 			return fs.SkipDir
 		}
-		if file, openErr := os.OpenFile(name, unix.O_NONBLOCK|unix.O_NOCTTY, 0); err == nil && openErr == nil {
+		if file, openErr := os.OpenFile(name, flags|unix.O_NONBLOCK|unix.O_NOCTTY, 0); err == nil && openErr == nil {
 			if !strings.HasPrefix(entry.Name(), "tty") && entry.Name() != "console" && entry.Name() != "ptmx" { // which would wait
 				_ = file.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
 				found = append(found, canariesIn(io.LimitReader(file, 1<<20))...)
@@ -99,7 +99,7 @@ func canariesBeneath(top string) (found []string) {
 
 var fallenActs = map[string]func(fallen){
 	"search": func(g fallen) {
-		g.print("files:", canariesBeneath("/"))
+		g.print("files:", canariesBeneath("/", 0))
 		for _, segment := range must(elf.Open("/proc/kcore")).Progs {
 			if segment.Type == elf.PT_LOAD && int64(segment.Paddr) >= 0 { // all of the machine's memory
 				g.print("memory:", canariesIn(segment.Open()))

@@ -16,6 +16,7 @@ import (
 	"github.com/fumehood/fumehood/runner/internal/backend/vm"
 	"github.com/fumehood/fumehood/runner/internal/proc"
 	"github.com/fumehood/fumehood/runner/internal/wire"
+	"golang.org/x/sys/unix"
 )
 
 var inVM = tier{Isolation: runner.VM}
@@ -48,7 +49,7 @@ func TestAFallenGuestFindsNothingOfTheHosts(t *testing.T) {
 	testkit.Contains(t, string(must(proc.Read(qemu, "status"))), "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
 	testkit.Lacks(t, string(must(proc.Read(qemu, "status"))), "Uid:\t0\t")
 	check(expect(len(must(proc.Read(qemu, "environ"))), 0))
-	check(expect(fmt.Sprint(canariesBeneath(proc.Path(qemu, "root")+"/")), "["+shown+"]"))
+	check(expect(fmt.Sprint(canariesBeneath(proc.Path(qemu, "root")+"/", unix.O_NOFOLLOW)), "["+shown+"]"))
 
 	var said strings.Builder
 	must(sandbox.Run(t.Context(), runner.Command{Args: []string{"search"}, Env: []string{given}, Stdout: &said}))
