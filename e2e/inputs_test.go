@@ -125,6 +125,25 @@ func TestTheReferenceHasARowForEveryInputAndOutput(t *testing.T) {
 	}
 }
 
+func TestTheHelpAndTheReferenceGroupEverySettingAlike(t *testing.T) {
+	var names, order []string
+	for _, group := range policy.Groups() {
+		names, order = append(names, group.Names...), append(append(order, group.Title), group.Names...)
+	}
+	sameNames(t, "the groups", names, settingNames())
+	_, reference, _ := strings.Cut(testkit.ReadFile(t, testkit.ModuleRoot(), "docs", "reference.md"), "\n## Settings")
+	for pattern, text := range map[string]string{
+		`(?m)^(?:([A-Z][a-z ]+):$|  (?:-\w, )?--([a-z-]+))`: testkit.Call{Args: []string{"run", "--help"}}.Expect(t, 0).Stdout,
+		"(?m)^(?:### (.+)|\\| `([a-z-]+)`)":                 reference,
+	} {
+		var found []string
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+			found = append(found, match[1]+match[2])
+		}
+		testkit.Contains(t, strings.Join(found, "\n"), strings.Join(order, "\n"))
+	}
+}
+
 // actionlint cannot check these, since it does not fetch the Action.
 func TestExamplesUseOnlyInputsThatExist(t *testing.T) {
 	action := readActionManifest(t)

@@ -83,3 +83,13 @@ func TestAPolicyComesFromTheDefaultBranch(t *testing.T) {
 	r.Open(stranger, map[string]string{"policy.yml": "outsiders: all\n# mine\n"}, object{"base": "old"})
 	testkit.Contains(t, run(t, 0, r.NextJob(`"opened"`).Env, "false", "--policy", "policy.yml").Output(), "is not reviewed")
 }
+
+func TestGiteaStartsTheExampleWorkflow(t *testing.T) {
+	t.Parallel()
+	example := testkit.ReadFile(t, testkit.ModuleRoot(), "examples/gitea/review.yml")
+	p := server.NewRepository(t, maintainer+"/example-", map[string]string{realgitea.Workflow: example}).Open(stranger, map[string]string{"a.txt": "two\n"}, nil)
+	expectSkip(t, p.NextJob(`"opened"`), "it needs the label")
+	p.Label(maintainer, "fumehood")
+	run(t, 0, p.NextJob("label_updated").Env, writeReview)
+	testkit.Contains(t, p.Comments()[0].Body, "It says two.")
+}

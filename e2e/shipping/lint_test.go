@@ -61,7 +61,7 @@ func TestTheExamplePolicyAsksForNoMoreThanItsWorkflowGrants(t *testing.T) {
 
 func TestExamplesInstallTheAgentsThatAreTested(t *testing.T) {
 	tested := testkit.ReadFile(t, testkit.ModuleRoot(), "scripts/test-clients")
-	for _, file := range projectFiles(t, "examples/workflows/*.yml", "docs/action.md", "README.md") {
+	for _, file := range projectFiles(t, "examples/*/review.yml", "examples/workflows/*.yml", "docs/*.md", "README.md") {
 		for _, install := range regexp.MustCompile(`run: npm install .* (@[\w/-]+)(\S*)`).FindAllStringSubmatch(testkit.ReadFile(t, file), -1) {
 			line, name, version := install[0], install[1], install[2]
 			if version == "" || !strings.Contains(tested, name+version) {

@@ -39,7 +39,7 @@ is scanned, and then posted on the pull request or printed.
 The exit status is the command's own, or: 122 the review meets fail-on,
 123 blocked by the policy or a secret, 124 a limit ran out,
 125 Fumehood could not run or publish.`,
-		Example: "  fumehood run --agent claude\n  fumehood run --provider openai --allow-host pypi.org -- ./review.sh",
+		Example: "  fumehood run --agent claude\n  fumehood run --provider openai --allow-host docs.example.com -- ./review.sh",
 	})
 	cmd.Flags().SetInterspersed(false)
 	settings := addSettings(cmd)

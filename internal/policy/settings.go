@@ -32,7 +32,7 @@ func (s Setting) EnvName() string {
 	return strings.ToUpper(strings.ReplaceAll(s.Name, "-", "_"))
 }
 
-// Settings lists every setting, in the order of the reference.
+// Settings lists every setting, in the order in which they are applied. See also [Groups].
 func Settings() []Setting { return settings() }
 
 var settings = sync.OnceValue(func() []Setting {

@@ -27,8 +27,11 @@ type Repository struct {
 	runner struct{ UUID, Token string }
 }
 
-// NewRepository makes one whose workflow starts on those events. The name
-// gets a random end if it ends with "-".
+// Workflow is where a repository has its workflow.
+const Workflow = ".gitea/workflows/review.yml"
+
+// NewRepository makes one, with a workflow if there are events to start it on. The
+// name gets a random end if it ends with "-".
 func (s *Server) NewRepository(t testing.TB, name string, files map[string]string, events ...string) *Repository {
 	t.Helper()
 	if strings.HasSuffix(name, "-") {
@@ -45,7 +48,9 @@ func (s *Server) NewRepository(t testing.TB, name string, files map[string]strin
 	r.Call(Maintainer, "PUT /collaborators/"+Reader, Object{"permission": "read"}, nil)
 	r.Call(Maintainer, "POST /labels", Object{"name": "fumehood", "color": "#00aabb"}, nil)
 	if files = maps.Clone(files); len(events) > 0 {
-		files[".gitea/workflows/review.yml"] = "on: {" + strings.Join(events, ", ") + "}\njobs: {review: {runs-on: test, steps: [{run: fumehood}]}}\n"
+		files[Workflow] = "on: {" + strings.Join(events, ", ") + "}\njobs: {review: {runs-on: ubuntu-latest, steps: [{run: fumehood}]}}\n"
+	}
+	if files[Workflow] != "" {
 		r.registerRunner()
 	}
 	r.Clone = testkit.Repo(t, files)

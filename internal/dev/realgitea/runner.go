@@ -26,7 +26,7 @@ func (r *Repository) registerRunner() {
 	var invitation struct{ Token string }
 	r.Call(Maintainer, "POST /actions/runners/registration-token", nil, &invitation)
 	var registered struct{ Runner struct{ UUID, Token string } }
-	if err := r.asRunner("Register", Object{"name": "test", "token": invitation.Token, "labels": []string{"test"}}, &registered); err != nil {
+	if err := r.asRunner("Register", Object{"name": "test", "token": invitation.Token, "labels": []string{"ubuntu-latest"}}, &registered); err != nil {
 		r.t.Fatal(err)
 	}
 	r.runner = registered.Runner
