@@ -52,7 +52,7 @@ func equal[T any](t *testing.T, name string, got, want T) {
 
 func TestDefaults(t *testing.T) {
 	equal(t, "policy", mustResolve(t, nil, "", ""), &Policy{
-		Dir: "/checkout", Outsiders: "label", Isolation: "auto", Workspace: "read-only", OnSecret: "auto", OnAlert: "warn", OnFailure: "withhold",
+		Dir: "/checkout", Outsiders: "label", Isolation: "auto", VMAccel: "kvm", Workspace: "read-only", OnSecret: "auto", OnAlert: "warn", OnFailure: "withhold",
 		Scopes:  scopes.Set{scopes.Contents: scopes.Read, scopes.PullRequests: scopes.Read},
 		Timeout: 30 * time.Minute, MaxProcs: 2048, MaxDisk: 10 << 30, MaxOutput: 2 << 30, MaxRequests: 1000, Publish: "review",
 	})
@@ -263,5 +263,23 @@ func TestTheCeilingBoundsPathsArgumentsAndSwitches(t *testing.T) {
 		if _, err := resolve([]string{"agent=codex", flag}, "", ceiling); (err == nil) != allowed {
 			t.Errorf("%s: %v", flag, err)
 		}
+	}
+}
+
+func TestACeilingCanDemandAVirtualMachine(t *testing.T) {
+	const demands = "isolation: vm"
+	for _, flags := range [][]string{nil, {"isolation=auto"}, {"isolation=vm"}} {
+		if p := mustResolve(t, flags, "", demands); p.Isolation != "vm" || p.VMAccel != "kvm" {
+			t.Errorf("%v: %s under %s", flags, p.Isolation, p.VMAccel)
+		}
+	}
+	for _, flag := range []string{"isolation=namespaces", "vm-accel=tcg", "vm-kernel=/tmp/vmlinuz"} {
+		mustResolve(t, []string{flag}, "", "")
+		if _, err := resolve([]string{flag}, "", demands); err == nil {
+			t.Errorf("%s was allowed", flag)
+		}
+	}
+	if p := mustResolve(t, []string{"vm-accel=tcg"}, "", demands+"\nvm-accel: tcg\nvm-kernel: /srv/vmlinuz"); p.VMKernel != "/srv/vmlinuz" {
+		t.Errorf("the kernel is %q", p.VMKernel)
 	}
 }
