@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/textfile"
+	"github.com/fumehood/fumehood/internal/trust"
 )
 
 // A pathEntry is a directory of PATH.
@@ -27,19 +29,24 @@ func (s *Set) readPath() {
 	withheld := map[string][]string{}
 	for i, dir := range dirs {
 		e := pathEntry{dir: dir}
-		switch at := s.host.Boundary.Locate(dir); {
-		case !filepath.IsAbs(dir):
+		place := dir
+		if !filepath.IsAbs(dir) {
+			place = filepath.Join(s.host.Dir, dir)
+		}
+		switch at := s.host.Boundary.Locate(place); {
 		case at.Untrusted():
 			if name, ok := s.nameInCheckout(at.String()); ok && at.Check() == nil {
 				e.name = name
 				s.readCheckoutEntry(&e, at.String(), dirs[i+1:])
 			}
-		default:
+		case filepath.IsAbs(dir):
 			why := s.withheld(dir)
-			if e.shown = why == ""; !e.shown && exists(dir) {
+			if e.shown = why == ""; e.shown {
+				s.readShownEntry(&e, dirs[i+1:])
+			} else if exists(dir) {
 				withheld[why] = append(withheld[why], dir)
 				e.why = fmt.Sprintf("the programs in %s are not shown, since %s", dir, why)
-				e.lost = shadowing(dir, dirs[i+1:], func(name string) bool { return isCommon(name) && (name != "node" || !s.host.ForAgent) })
+				e.lost = shadowing(dir, dirs[i+1:], s.needsStandIn)
 			}
 		}
 		s.path = append(s.path, e)
@@ -49,6 +56,34 @@ func (s *Set) readPath() {
 	}
 	slices.Sort(s.Notes)
 	s.Notes = slices.Compact(s.Notes)
+}
+
+// needsStandIn leaves an agent whatever Node it can find, since it may run by that.
+func (s *Set) needsStandIn(name string) bool {
+	return isCommon(name) && (name != "node" || !s.host.ForAgent)
+}
+
+// readShownEntry finds the programs that may not start although their directory
+// is shown, such as links to what is not. A shell would pass over those.
+func (s *Set) readShownEntry(e *pathEntry, later []string) {
+	if slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, filepath.Clean(e.dir)) {
+		return // too large to read at each start, and its links stay in the system
+	}
+	e.lost = shadowing(e.dir, later, func(name string) bool {
+		program := filepath.Join(e.dir, name)
+		if !s.needsStandIn(name) || !isProgram(program) {
+			return false
+		}
+		target := trust.Real(program)
+		why := cmp.Or(s.withheld(target), s.withheld(filepath.Dir(target)))
+		if s.host.Boundary.Locate(program).Untrusted() {
+			why = "they lie in the checkout; add them with include"
+		}
+		if why != "" {
+			e.why = fmt.Sprintf("the files behind its entry in %s are not shown, since %s", e.dir, why)
+		}
+		return why != ""
+	})
 }
 
 func (s *Set) readCheckoutEntry(e *pathEntry, dir string, later []string) {

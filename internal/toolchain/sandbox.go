@@ -88,7 +88,7 @@ func (s Shown) Env(paths runner.Paths) (env []string) {
 	var dirs []string
 	for i, e := range s.path {
 		switch {
-		case e.name != "" && !s.host.ForAgent:
+		case e.name != "" && filepath.IsAbs(e.dir) && !s.host.ForAgent:
 			dirs = append(dirs, path.Join(checkout, e.name))
 		case e.shown || !s.host.ForAgent:
 			dirs = append(dirs, e.dir)
