@@ -75,7 +75,7 @@ func (s *session) sayWithheld(inside []string) {
 			others = append(others, name)
 		}
 	}
-	if names := append(spelled, others...); len(names) > 0 {
+	if names := slices.Concat(spelled, others); len(names) > 0 {
 		s.rec.Say(actions.Info, "variables withheld from the sandbox: %s. To pass one that is no secret, put its name or a glob in %s", someOf(names), remedy)
 	}
 }

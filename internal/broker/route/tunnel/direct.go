@@ -44,14 +44,15 @@ func NewDirect(c Config, limit int) *Direct {
 	}
 	for _, h := range slices.Concat(c.Allow, c.Unsafe) {
 		at := everywhere(h.Port)
-		if addr, ok := h.Address(); ok && (!addr.Is4() || !addr.IsLoopback() && !addr.IsGlobalUnicast()) {
+		switch addr, isAddress := h.Address(); {
+		case isAddress && (!addr.Is4() || !addr.IsLoopback() && !addr.IsGlobalUnicast()):
 			continue
-		} else if ok {
+		case isAddress:
 			at = netip.AddrPortFrom(addr, h.Port)
-		} else if h.Name == "localhost" {
+		case h.Name == "localhost":
 			at = netip.AddrPortFrom(loopback(), h.Port)
-		} else if !strings.HasPrefix(h.String(), "*") {
-			addr, _ := d.addressOf(h.Name)
+		case !strings.HasPrefix(h.String(), "*"):
+			addr, _ = d.addressOf(h.Name)
 			at = netip.AddrPortFrom(addr, h.Port)
 		}
 		// One listener serves all names on a port that no command may bind. On
