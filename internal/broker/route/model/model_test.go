@@ -72,3 +72,17 @@ func FuzzCloudPaths(f *testing.F) {
 		}
 	})
 }
+
+// Bedrock is sent the very request that was judged.
+func FuzzWrappedInvocation(f *testing.F) {
+	f.Add(wrapInvocation(`{"system":"a"}`))
+	f.Add(`{"input":{"converse":{},"invokeModel":{"body":"e30="}}}`)
+	f.Add(`{"input":{"invokeModel":{"body":"!"}}}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		if request, err := unwrapInvocation(body); err == nil {
+			if again, err := unwrapInvocation(wrapInvocation(request)); request == "" || again != request {
+				t.Errorf("%q becomes %q, %v", request, again, err)
+			}
+		}
+	})
+}
