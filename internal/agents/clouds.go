@@ -83,6 +83,8 @@ func (p Preset) chooseIn(cloud string, makers []string, c Clues) (Preset, error)
 	switch {
 	case cloud == "bedrock" && p.Name != "claude" && (c.Model == "" || p.Provider == "openai" && !strings.Contains(c.Model, "openai.")):
 		return p, fmt.Errorf("%s does not know Bedrock's names for models; set model to one, such as openai.gpt-5.5", p.Name)
+	case cloud == "vertex" && p.Provider == "gemini" && apis["anthropic"].makes(c.Model):
+		return p, fmt.Errorf("%s reaches only Gemini models at vertex; set model to one, or agent to claude", p.Name)
 	case len(left) > 1:
 		return p, fmt.Errorf("%s can use the models of %s at %s; say which with model, or name only that one's resource", p.Name, strings.Join(left, " or "), cloud)
 	}

@@ -21,6 +21,8 @@ func TestAPresetUsesTheFirstCloudThatItCan(t *testing.T) {
 		{"opencode", "bedrock", "openai.gpt-5.5", "", "bedrock openai <nil>"},
 		{"opencode", "bedrock", "eu.amazon.nova-pro-v1:0", "", "bedrock anthropic <nil>"},
 		{"opencode", "bedrock", "", "", "set model to one"},
+		{"opencode", "vertex", "gemini-flash", "", "vertex gemini <nil>"},
+		{"opencode", "vertex", "claude-opus", "", "only Gemini models at vertex"},
 	} {
 		p, _ := Lookup(c.agent)
 		p, err := p.Choose(Clues{Named: strings.Fields(c.named), Model: c.model, HasKey: func(string) bool { return false }, Getenv: func(name string) string {
