@@ -146,6 +146,24 @@ test "${{ inputs.openai_api_key }}" = "$OPENAI_API_KEY"; echo "${GITHUB_TOKEN:0:
 	testkit.Contains(t, run(123, "slack-token="+other).Stderr, "the input slack-token holds the secret")
 }
 
+func TestTheKeyOfAnyAccountMayBeAnActionsInput(t *testing.T) {
+	const gateway = "=https://gateway.test"
+	key, repo, dir := testkit.Secret(), testkit.Repo(t, oneFile), t.TempDir()
+	testkit.WriteFiles(t, dir, map[string]string{"action.yml": composite("azure-key: {}, key: {}", `given=${{ inputs.azure-key }}${{ inputs.key }}; echo "got ${given:0:11}"`)})
+	for _, env := range [][]string{
+		{"INPUT_WITH=azure-key=" + key, "AZURE_OPENAI_ENDPOINT" + gateway},
+		{"INPUT_WITH=azure-key=" + key, "ANTHROPIC_FOUNDRY_BASE_URL" + gateway},
+		{"INPUT_WITH=key=sk-ant-oat01-" + key, "ANTHROPIC_BASE_URL" + gateway},
+		{"INPUT_WITH=key=" + key, "AZURE_OPENAI_API_KEY=" + key, "INPUT_PROVIDER=azure", "AZURE_OPENAI_ENDPOINT" + gateway},
+		{"INPUT_WITH=key=" + key, "AWS_BEARER_TOKEN_BEDROCK=" + key, "INPUT_PROVIDER=bedrock", "AWS_REGION=us-east-1", "ANTHROPIC_BEDROCK_BASE_URL" + gateway},
+		{"INPUT_WITH=key=" + key, "GOOGLE_API_KEY=" + key, "INPUT_PROVIDER=vertex", "GOOGLE_VERTEX_BASE_URL" + gateway},
+	} {
+		result := testkit.Call{Dir: repo, Env: append(env, "INPUT_ACTION="+dir), Args: []string{"action"}}.Expect(t, 0)
+		testkit.Contains(t, result.Stdout, "got placeholder")
+		testkit.Lacks(t, result.Output(), key)
+	}
+}
+
 func TestAJavaScriptActionGetsTheRunnersOwnNode(t *testing.T) {
 	r := newSelfHosted(t)
 	testkit.WriteFiles(t, r.root, map[string]string{

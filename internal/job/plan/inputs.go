@@ -28,6 +28,9 @@ var keyKinds = []keyKind{
 	{"gemini", "GEMINI_API_KEY", "AIza", "gemini"},
 }
 
+// shortestKey is less than the length of any key that has one of those prefixes.
+const shortestKey = 32
+
 // adoptKeys takes the keys among a wrapped Action's inputs for the supervisor's
 // own, so that the broker can stand in for them. A secret that no route takes
 // stops the run when it would enter the sandbox.
@@ -69,13 +72,15 @@ func (p *Plan) kindOf(name, value string, looksSecret bool) (keyKind, bool) {
 	if i := slices.IndexFunc(keyKinds, func(k keyKind) bool { return isHeldIn(k.variable) }); i >= 0 {
 		return keyKinds[i], true
 	}
-	if !looksSecret || strings.Contains(value, "\n") { // which may be an App's private key
-		return keyKind{}, false
-	}
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' })
 	startsSo := func(k keyKind) bool {
 		return slices.ContainsFunc(strings.Fields(k.prefixes), func(prefix string) bool { return strings.HasPrefix(value, prefix) })
 	}
+	// looksSecret goes by the name, and an input may have any.
+	hasKeysForm := len(value) >= shortestKey && len(strings.Fields(value)) == 1 && slices.ContainsFunc(keyKinds, startsSo)
+	if !looksSecret && !hasKeysForm || strings.Contains(value, "\n") { // which may be an App's private key
+		return keyKind{}, false
+	}
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' })
 	isNamedSo := func(k keyKind) bool {
 		return slices.ContainsFunc(strings.Fields(k.words), func(word string) bool { return slices.Contains(words, word) })
 	}

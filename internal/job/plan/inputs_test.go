@@ -33,3 +33,15 @@ func TestWhoseKeyAnInputIs(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeysFormIsEnoughUnderAnyName(t *testing.T) {
+	p, key := &Plan{Policy: &policy.Policy{}}, testkit.Secret()
+	for value, want := range map[string]string{
+		"sk-ant-oat01-" + key: "CLAUDE_CODE_OAUTH_TOKEN", "sk-svcacct-" + key: "OPENAI_API_KEY",
+		"sk-ant-": "", "ghp_ is how a personal token begins, so look for it": "", key + key: "",
+	} {
+		if kind, _ := p.kindOf("login", value, false); kind.variable != want {
+			t.Errorf("%s: %q, want %q", value, kind.variable, want)
+		}
+	}
+}

@@ -19,11 +19,11 @@ const azureKeyVariable = "AZURE_API_KEY"
 func openAzure(env signer.Environment) (services []service, err error) {
 	claude := service{
 		api: anthropic(), prefix: "/azure/anthropic", maker: ofAnthropic, switches: claudeSwitches(env, "CLAUDE_CODE_USE_FOUNDRY"),
-		gives: variables{keys: []string{"ANTHROPIC_FOUNDRY_API_KEY"}, addresses: map[string]string{"ANTHROPIC_FOUNDRY_BASE_URL": ""}},
+		gives: variables{keys: []string{"ANTHROPIC_FOUNDRY_API_KEY", azureKeyVariable}, addresses: map[string]string{"ANTHROPIC_FOUNDRY_BASE_URL": ""}},
 	}
 	gpt := service{
 		api: openAI(), prefix: "/azure", maker: ofOpenAI, locate: locateInAzureOpenAI, switches: openAIVariables("/openai/v1"),
-		gives: variables{keys: []string{"AZURE_OPENAI_API_KEY"}, addresses: map[string]string{"AZURE_OPENAI_ENDPOINT": "", "AZURE_OPENAI_BASE_URL": "/openai/v1"}},
+		gives: variables{keys: []string{"AZURE_OPENAI_API_KEY", azureKeyVariable}, addresses: map[string]string{"AZURE_OPENAI_ENDPOINT": "", "AZURE_OPENAI_BASE_URL": "/openai/v1"}},
 	}
 	entra, errEntra := azure.Open(env)
 	for _, r := range []azureResource{
