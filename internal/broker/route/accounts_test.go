@@ -58,6 +58,21 @@ func TestTokensAreRenewedBeforeTheyExpire(t *testing.T) {
 	}
 }
 
+// Without this, a fake that accepted anything would pass the other tests.
+func TestTheFakesRefuseAWrongSignatureAndAnExpiredToken(t *testing.T) {
+	r, _ := newLoginRig(t, "bedrock/action", hello(""), "AWS_SECRET_ACCESS_KEY="+testkit.Secret())
+	d := dialectOf("bedrock/action", fakemodel.Anthropic)
+	testkit.Contains(t, r.expect(403, "POST", d.address, d.plain, d.headers...), "signature we calculated")
+
+	for login, status := range map[fakecloud.Login]int{"anthropic/oidc": 401, "openai/oidc": 401, "bedrock/oidc": 403, "vertex/oidc": 401, "azure/oidc": 401} {
+		r, cloud := newLoginRig(t, login, hello(""))
+		d := dialectOf(login, login.Protocols()[0])
+		r.expect(200, "POST", d.address, d.plain, d.headers...)
+		cloud.Expire()
+		testkit.Contains(t, r.expect(status, "POST", d.address, d.plain, d.headers...), "expired")
+	}
+}
+
 func TestAWrongOrMissingVariableIsNamedAtTheStart(t *testing.T) {
 	secret := testkit.Secret()
 	for _, c := range []struct {
@@ -78,6 +93,7 @@ func TestAWrongOrMissingVariableIsNamedAtTheStart(t *testing.T) {
 		{"bedrock/key", "AWS_BEARER_TOKEN_BEDROCK=", "set AWS_ROLE_ARN, or"},
 		{"bedrock/key", "AWS_REGION=", "AWS_REGION is not set"},
 		{"bedrock/key", "AWS_REGION=elsewhere.test/" + secret, "AWS_REGION is malformed"},
+		{"bedrock/key", "AWS_BEARER_TOKEN_BEDROCK=a\n" + secret, "AWS_BEARER_TOKEN_BEDROCK holds a line break"},
 		{"bedrock/action", "AWS_SECRET_ACCESS_KEY=", "AWS_SECRET_ACCESS_KEY is not"},
 		{"bedrock/action", "AWS_SESSION_TOKEN=", "AWS_SESSION_TOKEN is not set"},
 		{"bedrock/oidc", "AWS_ROLE_ARN=review", "AWS_ROLE_ARN is malformed"},
@@ -125,6 +141,13 @@ func TestWithoutACredentialNobodyIsAskedForOne(t *testing.T) {
 				t.Errorf("%s with %q made %d requests: %v", provider, file, requests, err)
 			}
 		}
+	}
+}
+
+func TestTheAgentsLibrariesAreToldToAskNoMetadataService(t *testing.T) {
+	for login, want := range map[fakecloud.Login]string{"bedrock/oidc": "AWS_EC2_METADATA_DISABLED=true", "vertex/oidc": "METADATA_SERVER_DETECTION=none", "vertex/key": "METADATA_SERVER_DETECTION=none"} {
+		r, _ := newLoginRig(t, login, hello(""))
+		testkit.Contains(t, fmt.Sprint(r.Env("")), want)
 	}
 }
 
@@ -222,6 +245,26 @@ func TestACloudIsReachedOnlyByItsRoute(t *testing.T) {
 	config.Tunnel.Allow, _ = hosts.ParseList("bedrock-runtime.us-east-1.amazonaws.com")
 	_, err = open(config, shared)
 	testkit.Contains(t, fmt.Sprint(err), "unsafe-allow-host")
+}
+
+func TestAMakersKeyMayComeInItsOtherVariable(t *testing.T) {
+	for provider, variable := range map[fakemodel.Provider]string{fakemodel.Anthropic: "ANTHROPIC_AUTH_TOKEN", fakemodel.OpenAI: "CODEX_API_KEY", fakemodel.Gemini: "GOOGLE_API_KEY"} {
+		key := testkit.Secret()
+		server, d := fakemodel.New(t, provider, key, hello("")), dialects[provider]
+		env := append([]string{model.KeyVariable(string(provider)) + "=", variable + "=" + key}, server.Env()...)
+		newRig(t, Config{Providers: []string{string(provider)}, Getenv: getenv(env...)}).expect(200, "POST", d.address, d.plain, d.headers...)
+	}
+}
+
+func TestACloudsKeyMayComeAsTheKey(t *testing.T) {
+	for _, login := range []fakecloud.Login{"bedrock/key", "vertex/key", "azure/key"} {
+		key := testkit.Secret()
+		cloud, d := fakecloud.New(t, login, key, hello("")), dialectOf(login, login.Protocols()[0])
+		cloud.Lenient = true
+		others := slices.DeleteFunc(cloud.Env(), func(variable string) bool { return strings.Contains(variable, key) })
+		r := newRig(t, Config{Providers: []string{login.Provider()}, Getenv: model.WithKey(getenv(others...), login.Provider(), key)}, broker.Config{Transport: cloud.Transport()})
+		r.expect(200, "POST", d.address, d.plain, d.headers...)
+	}
 }
 
 func TestASubscriptionsTokenMayComeAsTheKey(t *testing.T) {

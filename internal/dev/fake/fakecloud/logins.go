@@ -17,7 +17,7 @@ func Logins() []Login {
 	return []Login{
 		"anthropic/workspace", "anthropic/subscription", "anthropic/oidc", "openai/project", "openai/oidc", "gemini/key",
 		"bedrock/key", "bedrock/action", "bedrock/oidc",
-		"vertex/key", "vertex/token", "vertex/service-account", "vertex/user", "vertex/action", "vertex/oidc",
+		"vertex/key", "vertex/token", "vertex/service-account", "vertex/user", "vertex/action", "vertex/pool", "vertex/oidc",
 		"azure/key", "azure/secret", "azure/action", "azure/oidc",
 	}
 }
@@ -91,6 +91,8 @@ func (c *Cloud) Env() []string {
 				"headers": object{"Authorization": "Bearer " + c.requestToken}, "format": object{"type": "json", "subject_token_field_name": "value"},
 			},
 		}))
+	case "vertex/pool":
+		env = slices.Concat(job, project, []string{"GOOGLE_WORKLOAD_IDENTITY_PROVIDER=" + pool, "GOOGLE_CLOUD_LOCATION=" + Location})
 	case "vertex/oidc":
 		env = append(job, "GOOGLE_WORKLOAD_IDENTITY_PROVIDER="+pool, "GOOGLE_SERVICE_ACCOUNT="+serviceAccount)
 	case "azure/key":
