@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/fumehood/fumehood/internal/broker/jsontree"
 )

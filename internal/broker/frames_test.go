@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/fumehood/fumehood/internal/broker/jsontree"
 	"github.com/fumehood/fumehood/internal/dev/testkit"

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/fumehood/fumehood/internal/broker"
 	"github.com/fumehood/fumehood/internal/dev/fake/fakecloud"
@@ -72,7 +72,7 @@ func TestAStreamThatCannotBeCheckedIsCut(t *testing.T) {
 	for name, rest := range map[string][]byte{
 		"whole": nil, "short": good[:12], "corrupt": corrupt, "text": []byte(key), "chunk": fakecloud.Frame("chunk", `{"bytes":"`+key+`!"}`),
 	} {
-		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write(slices.Concat(good, rest)) }))
+		gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(slices.Concat(good, rest)) }))
 		defer gateway.Close()
 		r := newRig(t, Config{Providers: []string{"bedrock"}, Getenv: getenv("AWS_BEARER_TOKEN_BEDROCK="+key, "AWS_REGION=us-east-1", "ANTHROPIC_BEDROCK_BASE_URL="+gateway.URL)})
 		resp := r.open("POST", bedrockModel+"/invoke-with-response-stream", "{}", bedrockKey)
