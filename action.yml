@@ -8,7 +8,7 @@ inputs:
   run:
     description: "A bash script to run in the sandbox, instead of an agent."
   api-key:
-    description: "The key for the agent's model provider. It never enters the sandbox."
+    description: "The key for the agent's model provider, or a Claude subscription's token. It never enters the sandbox."
   github-token:
     description: "The token that reads the pull request and posts the review. It never enters the sandbox."
     default: ${{ github.token }}
