@@ -57,8 +57,10 @@ func TestDenyCoversTheAliasesOfOneProgram(t *testing.T) {
 	check(os.Mkdir(dir, 0o755))
 	check(os.WriteFile(dir+"/vim", must(os.ReadFile(self())), 0o755))
 	check(os.Link(dir+"/vim", dir+"/editor"))
-	o := tier{Isolation: runner.Auto}.observe(t, newDecoys(t), func(c *runner.Config) {
-		c.Path, c.Rules.Deny = dir+":"+c.Path, []runner.Rule{{"vim"}}
-	}, "sh", "-c", "editor")
-	testkit.Contains(t, o.output, `deny-exec "vim"`)
+	eachTier(t, func(t *testing.T, tier tier) {
+		o := tier.observe(t, newDecoys(t), func(c *runner.Config) {
+			c.Path, c.Rules.Deny = dir+":"+c.Path, []runner.Rule{{"vim"}}
+		}, "sh", "-c", "editor")
+		testkit.Contains(t, o.output, `deny-exec "vim"`)
+	})
 }
