@@ -11,6 +11,8 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [mosquitto] # a program
     nolintlint:
       require-explanation: true
       require-specific: true

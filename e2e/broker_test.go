@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,7 +45,7 @@ func TestTheExampleCeilingBoundsGateways(t *testing.T) {
 	l, key := newLocal(t, oneFile), "OPENAI_API_KEY="+testkit.Secret()
 	ceiling := "FUMEHOOD_CEILING=" + filepath.Join(testkit.ModuleRoot(), "examples", "self-hosted", "ceiling.yml")
 	run := func(status int, env ...string) string {
-		l.env = append(env, key)
+		l.env = slices.Concat(env, []string{key})
 		return l.run(status, "true", "--provider", "openai").Stderr
 	}
 	run(0, ceiling)

@@ -32,7 +32,8 @@ func TestTheEventInsideIsACleanedCopy(t *testing.T) {
 					Head   struct{ SHA string }
 				} `json:"pull_request"`
 			}
-			err := json.NewDecoder(strings.NewReader(result.Stdout[strings.Index(result.Stdout, "{"):])).Decode(&inside)
+			_, text, _ := strings.Cut(result.Stdout, "{")
+			err := json.NewDecoder(strings.NewReader("{" + text)).Decode(&inside)
 			if err != nil || inside.Sender.Login != fakegithub.Maintainer || inside.PullRequest.Number != pull.Number || inside.PullRequest.Head.SHA != pull.Head {
 				t.Errorf("%+v, %v", inside, err)
 			}

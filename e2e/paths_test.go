@@ -225,7 +225,7 @@ func TestTheActionsRedactTakesRulesFromTheTrustedCommit(t *testing.T) {
 		return map[string]string{"rules.toml": "[[rules]]\nid = 'ours'\nregex = '" + regex + "'"}
 	}
 	h, out := newHosted(t, false, rule("acme-[0-9]+"), rule("nothing")), t.TempDir()
-	env := append(h.env, "GITHUB_TOKEN=", "INPUT_GITHUB_TOKEN="+h.hub.Token, "INPUT_RULES=rules.toml", "INPUT_OUT="+out, "INPUT_REDACT="+writeTemp(t, "acme-12345\n"))
+	env := append(slices.Clone(h.env), "GITHUB_TOKEN=", "INPUT_GITHUB_TOKEN="+h.hub.Token, "INPUT_RULES=rules.toml", "INPUT_OUT="+out, "INPUT_REDACT="+writeTemp(t, "acme-12345\n"))
 	testkit.Call{Dir: h.dir, Args: []string{"action"}, Env: env}.Expect(t, 0)
 	testkit.Contains(t, testkit.ReadFile(t, out, "file"), "[REDACTED:ours]")
 }

@@ -76,7 +76,7 @@ func (l *local) expectVerdicts(prelude string, flags []string, cases ...expected
 		var entries []string
 		for _, c := range batch {
 			c.Body = c.name
-			entries = append(entries, c.claim.String())
+			entries = append(entries, c.String())
 		}
 		l.run(0, prelude+"\n"+reports(entries...), append(flags, "--prove")...)
 		var saved []struct{ Body string }

@@ -20,7 +20,8 @@ func isPlain(value string) bool {
 		return false
 	}
 	if strings.Trim(value, "0123456789") == "" {
-		return len(value) < minRecognised || strings.Contains("01234567890123456789", value) || strings.HasSuffix(value, "0000")
+		const counting = "01234567890123456789"
+		return len(value) < minRecognised || strings.Contains(counting, value) || strings.HasSuffix(value, "0000")
 	}
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune("_.-", r) }) {
 		if !isAmong(everyday, word) {

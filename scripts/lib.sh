@@ -20,13 +20,16 @@ as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# alone NAME COMMAND... waits for other scripts that run a command under that name.
+alone() { { flock 9 && "${@:2}"; } 9>"$tools/$1.lock"; }
+
 # need_debian PROGRAM PACKAGE installs a Debian package unless PROGRAM is there.
 need_debian() {
   have "$1" && return
   have apt-get || die "$1 is missing; install the package $2"
-  [ -n "${apt_updated:-}" ] || as_root apt-get update -qq
+  [ -n "${apt_updated:-}" ] || alone apt as_root apt-get update -qq
   apt_updated=1
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
+  alone apt as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
 }
 
 # need_go PROGRAM MODULE@VERSION builds a Go program unless PROGRAM is there.

@@ -22,7 +22,8 @@ const (
 
 // described returns the methods of each path in the server's own description of its API.
 func described(t *testing.T) map[string]map[string]json.RawMessage {
-	resp := must(http.Get(server.URL + "/swagger.v1.json"))(t)
+	resp, err := http.Get(server.URL + "/swagger.v1.json")
+	check(t, err)
 	defer resp.Body.Close()
 	var api struct {
 		Paths map[string]map[string]json.RawMessage

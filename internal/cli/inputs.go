@@ -58,7 +58,8 @@ func selectGlobs(lines []string) (s selection, err error) {
 		glob, err := scan.ParseGlob(pattern)
 		if err != nil {
 			return s, err
-		} else if leftOut {
+		}
+		if leftOut {
 			s.except = append(s.except, glob)
 		} else {
 			s.paths, s.globs[line] = append(s.paths, line), glob

@@ -146,11 +146,12 @@ func (r Report) Print(w io.Writer) {
 			fmt.Fprintf(w, "%15s %s\n", "", c.Remedy)
 		}
 	}
-	if r.Ready && len(r.Faults) > 0 {
+	switch {
+	case r.Ready && len(r.Faults) > 0:
 		fmt.Fprintf(w, "\nPartly ready: a run gets the %s tier, but builds may fail in it. See %s above.\n", r.Isolation, strings.Join(r.Faults, ", "))
-	} else if r.Ready {
+	case r.Ready:
 		fmt.Fprintf(w, "\nReady: a run gets the %s tier.\n", r.Isolation)
-	} else {
+	default:
 		fmt.Fprintln(w, "\nNot ready: a run would stop. One of the remedies above is needed.")
 	}
 }

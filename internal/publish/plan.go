@@ -64,7 +64,8 @@ func (m *Memory) plan(post Post) (p plan) {
 		}
 		if e != nil && post.Again[e.ID] == review.PassesNow && !source.Reproduced() {
 			continue // what was measured outweighs the agent's word
-		} else if e != nil {
+		}
+		if e != nil {
 			if repeated[e] = true; e.thread != nil {
 				if source.Reproduced() && e.state == open {
 					p.reproduced = append(p.reproduced, reproduction{source: source, of: e})

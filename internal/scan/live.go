@@ -82,11 +82,12 @@ func (l *live) Read(p []byte) (n int, err error) {
 		if l.taken < len(l.chunk) {
 			size := copy(p[n:], l.chunk[l.taken:])
 			n, l.taken = n+size, l.taken+size
-		} else if n > 0 && len(l.filled) == 0 {
-			break
-		} else {
-			err = l.next()
+			continue
 		}
+		if n > 0 && len(l.filled) == 0 {
+			break
+		}
+		err = l.next()
 	}
 	if n == 0 {
 		return 0, err

@@ -26,7 +26,7 @@ need_host_tools() {
 
 debian_mirror() {
   [ -z "${FUMEHOOD_DEBIAN_MIRROR-}" ] || { echo "$FUMEHOOD_DEBIAN_MIRROR" && return; }
-  as_root apt-get update -qq >&2 || true # another source may be out of reach
+  alone apt as_root apt-get update -qq >&2 || true # another source may be out of reach
   # shellcheck disable=SC2016 # a field of apt's
   apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort -u | head -n 1 | grep . ||
     die "apt has no Debian source here; set FUMEHOOD_DEBIAN_MIRROR to the address of one"

@@ -60,10 +60,10 @@ func (c *client) Admit(ctx context.Context, pull *forge.Pull) error {
 
 // needsApproval reports whether an outsider could be spending this run's secrets.
 func (c *client) needsApproval(e *event, pull *forge.Pull) bool {
-	switch name := c.Run.EventName; {
-	case name == "", name == "workflow_dispatch": // an operator named the pull request
+	switch c.Run.EventName {
+	case "", "workflow_dispatch": // an operator named the pull request
 		return false
-	case name == "pull_request":
+	case "pull_request":
 		return pull.Fork && !e.isAbout(pull.Number)
 	}
 	return pull.Fork || c.isComment(e)

@@ -41,10 +41,10 @@ func Failed(status int, format string, args ...any) error {
 	return &Stop{audit.Failed, status, fmt.Errorf(format, args...)}
 }
 
-// Recover, when deferred, turns a panic into an error. The run then ends as any
+// Recover turns a panic into an error, when it is deferred. The run then ends as any
 // other does: with its tokens revoked, and the message redacted.
 func Recover(err *error) {
-	if cause := recover(); cause != nil { //nolint:revive // callers defer this function itself
+	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("a bug in Fumehood; please report it: %v\n%s", cause, debug.Stack())
 	}
 }

@@ -113,9 +113,10 @@ func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, 
 
 func limitError(limit runner.Limit, l runner.Limits) error {
 	mib := func(bytes int64) string { return fmt.Sprintf("%.4g MiB", float64(bytes)/(1<<20)) }
-	if limit == runner.LimitOutbox {
+	switch limit {
+	case runner.LimitOutbox:
 		return record.OverLimit("the outbox grew beyond %s; leave less in it", mib(outboxSize))
-	} else if limit == runner.LimitHostMemory {
+	case runner.LimitHostMemory:
 		return record.OverLimit("the kernel killed a process of the command, since the container or the machine ran out of memory; give it more, or do less at once")
 	}
 	return record.OverLimit("the command was stopped at the limit %s; raise it if the work needs more", map[runner.Limit]string{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"runtime"
+	"slices"
 
 	"github.com/fumehood/fumehood/runner/internal/backend/vm/guest"
 	"github.com/fumehood/fumehood/runner/internal/osutil"
@@ -78,7 +79,7 @@ func outerPlan(p *wire.Plan) *wire.Plan {
 func innerPlan(p *wire.Plan, listener []wire.Address) *wire.Plan {
 	inner := *p
 	inner.Tier, inner.Tree, inner.ChangesAt, inner.Owner.Switch = hostsBuilder, guest.Tree, "", true
-	inner.Listen, inner.Endpoints = false, append(listener, p.Endpoints...)
+	inner.Listen, inner.Endpoints = false, slices.Concat(listener, p.Endpoints)
 	inner.ChangesOnDisk, inner.VM.Kernel = false, "" // the host measures its own disk
 	if p.Base != "" {
 		inner.Base = guest.Base

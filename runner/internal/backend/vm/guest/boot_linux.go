@@ -16,11 +16,16 @@ import (
 // The two shares have the same paths in QEMU's sandbox and in the guest.
 const (
 	// Fixed is read-only, and does not change during a run.
-	Fixed, FixedTag  = "/fumehood/fixed", "fixed"
-	View, Tree, Base = Fixed + "/view", Fixed + "/tree", Fixed + "/base"
+	Fixed    = "/fumehood/fixed"
+	FixedTag = "fixed"
+	View     = Fixed + "/view"
+	Tree     = Fixed + "/tree"
+	Base     = Fixed + "/base"
+
 	// Live has a workspace's overlays, which others may write to as well.
-	Live, LiveTag = "/fumehood/live", "live"
-	Changes       = Live + "/changes"
+	Live    = "/fumehood/live"
+	LiveTag = "live"
+	Changes = Live + "/changes"
 )
 
 // Volume returns the place of a workspace's nth overlay.
