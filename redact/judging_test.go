@@ -157,6 +157,7 @@ htpasswd -bc /etc/users bob ‹Ⓥ›
 ["docker", "login", "-u", "bob", "-p", "‹Ⓥ›"]
 curl -u bob:‹Ⓐ#!Ⓑ› https://example.com
 7z a -p‹Ⓥ› a.7z
+signtool.exe sign /f a.pfx /p ‹Ⓥ› a.exe
 echo ‹Ⓥ› | docker login --password-stdin
 docker run -u 1000:1000 -p 8080:80 nginx
 docker run --name mysql -p3306:3306 mysql:8
@@ -214,6 +215,8 @@ bob:‹{SHA}ⓋⒶ=›
 "‹$argon2id$v=19$m=65536,t=3,p=4$Ⓥ$ⓋⓋ›"
 '‹pbkdf2_sha256$600000$Ⓥ$ⓋⓋ=›'
 (1,'admin','‹$P$BⓋⒶab›')
+BUNDLE_GEMS__EXAMPLE__COM: "‹Ⓐ:Ⓥ›"
+BUNDLE_BUILD__PG: "--with-pg-config=/usr/pgsql-16/bin/pg_config"
 machine example.com login bob password ‹Ⓥ›
   password ‹Ⓥ›`)...)
 	for path, template := range map[string]string{
@@ -302,6 +305,23 @@ func TestTheBase64OfAProgramPasses(t *testing.T) {
 		text := bytes.Join(slices.Collect(slices.Chunk(encoded, width)), []byte("\n"))
 		if found, err := New().Scan(bytes.NewReader(text)); len(found) > 0 || err != nil {
 			t.Errorf("in lines of %d: %d findings, such as %v, and %v", width, len(found), found[:min(len(found), 3)], err)
+		}
+	}
+}
+
+// Machine code has stretches that decode to ASCII, and what lies between two of them then stands alone.
+func TestWhatDecodingLeavesOfBase64IsNoToken(t *testing.T) {
+	rng, r := seeded(), New()
+	for range 100 {
+		token := "EAAA" + drawn(rng, alnum, 60)
+		text := b64("a line of plain words, \xff\xff\xff\xff") + token + b64("\xff\xff\xff and one more line of plain words")
+		if got := masked(r, text); got != text {
+			t.Fatalf("%q became %q", text, got)
+		}
+		for _, text := range []string{b64("the value is " + token + "\n"), "the%20value%20is%20" + token} {
+			if masked(r, text) == text {
+				t.Fatalf("%q passed", text)
+			}
 		}
 	}
 }

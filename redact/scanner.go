@@ -177,7 +177,7 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 		}
 	}
 	budget := s.machine.Budget
-	if !ok || match.SecretStart < 0 || !rule.Accepts(&s.machine, text, &match) || s.machine.Budget < 0 {
+	if !ok || match.SecretStart < 0 || !rule.Accepts(&s.machine, text, &match) || s.machine.Budget < 0 || s.wasChance(rule, match) {
 		return 0
 	}
 	s.machine.Budget = budget // a line full of real secrets is no flood
@@ -191,6 +191,19 @@ func (s *scanner) judge(rule *rules.Rule, text []byte, match pattern.Match, ok b
 	}
 	s.add(match.SecretStart, end, rule.ID, rank)
 	return end
+}
+
+// wasChance judges a match by what stood around it before each decoding, which
+// can leave a stretch of a binary's base64 standing alone.
+func (s *scanner) wasChance(rule *rules.Rule, match pattern.Match) bool {
+	start, end := match.SecretStart, match.SecretEnd
+	for i := s.depth - 1; i >= 0; i-- {
+		start, end = s.views[i].Source(start, end)
+		if text := s.views[i].Input(); rule.IsChance(text[:start], text[start:end], text[end:]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *scanner) source(pos int) int {

@@ -70,6 +70,9 @@ func (v *View) finish() bool {
 	return true
 }
 
+// Input returns the text of which v is a view.
+func (v *View) Input() []byte { return v.source }
+
 // Source returns the part of the source on which Text[start:end] depends.
 func (v *View) Source(start, end int) (from, to int) {
 	from, _ = v.sourceOfByte(start)

@@ -23,6 +23,7 @@ var shortFlags = []struct {
 	{"openssl", `(?:-k |-pass(?:in|out|word)? pass:)`},
 	{"7z a,7z x,7z e,7za a,7za x,unrar", `-p`},
 	{"nuget push", `-k `},
+	{"signtool", `[/-]p `},
 	{"htpasswd", `-[a-zA-Z]*b[a-zA-Z]* (?:[\w./-]*[./][\w./-]* )?[\w.@-]+ `},
 }
 

@@ -42,7 +42,12 @@ func (r *Rule) Waives(m *pattern.Machine, before, secret, after []byte) bool {
 		a := assignmentBefore(before)
 		return a.isCommit(m, secret) || (r.Kind == byName && a.isCode(m, secret, after))
 	}
-	return r.hasShortPrefix(secret) && isAmidBase64(before, secret, after)
+	return r.IsChance(before, secret, after)
+}
+
+// IsChance reports whether a token is a stretch of base64 that happens to begin as the rule's do.
+func (r *Rule) IsChance(before, secret, after []byte) bool {
+	return r.builtin && r.Kind != byName && !r.Vague && r.hasShortPrefix(secret) && isAmidBase64(before, secret, after)
 }
 
 // isCommit reports whether a value is the id of a commit that follows the name of a branch.
@@ -93,10 +98,10 @@ func isAmidBase64(before, secret, after []byte) bool {
 	if count(secret, isBase64) < len(secret) {
 		return false
 	}
-	// A line above that begins as the match does is another token of a list.
 	around := slices.Concat(base64Before(before[max(0, len(before)-reach):]), base64After(after[:min(len(after), reach)]))
-	return len(around) >= least && (count(around, isUpper) > len(around)/4) && !bytes.HasPrefix(around, secret[:4]) ||
-		bytes.Contains(around, []byte("AAAA"))
+	// A line above that begins as the match's own line does is another token of a list.
+	isListed := bytes.HasPrefix(around, secret[:4]) && (len(before) == 0 || !isBase64(before[len(before)-1]))
+	return len(around) >= least && count(around, isUpper) > len(around)/4 && !isListed || bytes.Contains(around, []byte("AAAA"))
 }
 
 // base64Before returns the digits that end text, and if they begin a line, the
