@@ -337,6 +337,7 @@ func TestTheConditionsOfAllowlists(t *testing.T) {
 	}
 	for text, refusal := range map[string]string{
 		rule + "'both'": "condition", rule + "'or'\nregexTarget = 'all'": "regexTarget", "[extend]\npath = 'base.toml'": "give that file",
+		"[extend]\nuseDefault = true\n[[rules]]\nid = 'acme'\nregexp = 'acme-.+'": "acme has no regex", "[extend]\nuseDefault = true\n[[rules]]\nid = 'jwt'": "",
 		"[extend]\nuseDefault = true\n[allowlist]\npaths = ['vendor']": "", "[extend]\nuseDefault = true": "", "[[allowlists]]\nregexes = ['a']": "",
 	} {
 		if err := New().AddRules([]byte(text)); (err == nil) != (refusal == "") || err != nil && !strings.Contains(err.Error(), refusal) {

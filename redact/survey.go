@@ -58,7 +58,9 @@ func (m *matcher) mayMatter(k *key, text []byte, pos int) bool {
 		return literal.HasPrefixFold(text[pos:], k.text)
 	}
 	rule := m.rules[k.rule]
-	if len(k.text) > literal.Compared && !literal.HasPrefixFold(text[pos:], k.text) || rule.Generic && !rules.MayAssign(text[pos+min(len(k.text), len(text)-pos):]) {
+	end := pos + len(k.text)
+	if end > len(text) || len(k.text) > literal.Compared && !literal.HasPrefixFold(text[pos+literal.Compared:], k.text[literal.Compared:]) ||
+		rule.Generic && !rules.MayAssign(text[end:]) || rule.Vague && rule.IsMereWord(text, pos, end) {
 		return false
 	}
 	compiled := rule.Compiled()

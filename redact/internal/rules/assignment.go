@@ -151,6 +151,29 @@ func promiseOfWord(previous, word string) promise {
 	return none
 }
 
+// IsMereWord reports whether the keyword at text[start:end] is surely given no
+// secret, as in "input_tokens" or "the token has expired". It spares the work of
+// a match that isAssignedSecret would refuse.
+func (r *Rule) IsMereWord(text []byte, start, end int) bool {
+	if !r.Vague || r.Kind != byAssignment || end >= len(text) {
+		return false
+	}
+	after := text[end:min(end+maxNameLen, len(text))]
+	if after[0] == ' ' {
+		size := slices.IndexFunc(after[1:], func(b byte) bool { return !isAlphanumeric(b) })
+		if size <= 0 || size >= minKey || after[1+size] != ' ' && after[1+size] != '\n' {
+			return false
+		}
+		word := string(after[1 : 1+size])
+		return word != "is" && word != "str" && word != "string" && word != "String" // which afterName skips
+	}
+	if !isLower(after[0]) {
+		return false
+	}
+	rest := slices.IndexFunc(after, func(b byte) bool { return !isNameByte(b) })
+	return rest > 0 && promiseOf(assignmentBefore(text[max(0, start-2*maxNameLen):end+rest]).name) == none
+}
+
 // setsByCall matches the calls whose two arguments are a name and its value.
 var setsByCall = lazily(`(?i)(?:define|env|set\w*|put|header)\( ?["']$`)
 
@@ -187,7 +210,10 @@ func isAssignedSecret(m *pattern.Machine, text []byte, match *pattern.Match) boo
 	return promised != none && len(value) >= minPassword && a.keeps(m, promised, value) && !isPlaceholder(m, value)
 }
 
-const minPassword = 6
+const (
+	minPassword = 6
+	minKey      = 8
+)
 
 func (a assignment) keeps(m *pattern.Machine, promised promise, value []byte) bool {
 	// A shell has no expressions but those that begin with a dollar.
@@ -199,7 +225,7 @@ func (a assignment) keeps(m *pattern.Machine, promised promise, value []byte) bo
 		}
 		return isDrawn(m, value, false, likelyRandom) || isChosen(m, value, false)
 	case aKey:
-		return (len(value) >= 14 || len(value) >= 8 && Alphabet(value) > 36) && isDrawn(m, value, literal, likelyRandom) && !isSentence(value) && !isNumber(value)
+		return (len(value) >= 14 || len(value) >= minKey && Alphabet(value) > 36) && isDrawn(m, value, literal, likelyRandom) && !isSentence(value) && !isNumber(value)
 	}
 	return len(value) >= 16 && isDrawn(m, value, literal, surelyRandom) && !isSentence(value) && !isNumber(value)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/zricethezav/gitleaks/v8/config"
@@ -27,10 +28,10 @@ type Rule struct {
 	Generic bool
 	// Vague is set if any other rule that finds the same secret says better what it is.
 	Vague bool
-	// Compiled is made on first use: most logs meet few rules.
-	Compiled func() *Compiled
 
+	compiled atomic.Pointer[Compiled]
 	source
+	file    *file
 	builtin bool
 	path    func() *regexp.Regexp
 }
@@ -90,14 +91,16 @@ func (a allowlist) needsAll() bool {
 var own []byte
 
 // Builtin returns Fumehood's rules and gitleaks'.
-var Builtin = sync.OnceValue(func() []*Rule {
+var Builtin = sync.OnceValue(loadBuiltin)
+
+func loadBuiltin() []*Rule {
 	var ours, theirs file
 	if err := errors.Join(toml.Unmarshal(own, &ours), toml.Unmarshal([]byte(config.DefaultConfig), &theirs)); err != nil {
 		panic("redact: the built-in rules do not parse: " + err.Error())
 	}
 	theirs.Rules = append(theirs.Rules, ours.Rules...)
 	harden(&theirs)
-	theirs.Rules = slices.Concat(theirs.Rules, assignments(), commands())
+	theirs.Rules = slices.Grow(slices.Concat(theirs.Rules, assignments(), commands()), len(prefixedTokens)+len(services))
 	for _, token := range prefixedTokens {
 		theirs.Rules = append(theirs.Rules, token.source())
 	}
@@ -105,7 +108,7 @@ var Builtin = sync.OnceValue(func() []*Rule {
 		theirs.Rules = append(theirs.Rules, s.source())
 	}
 	return theirs.rules(true)
-})
+}
 
 // Parse reads more rules.
 func Parse(text []byte) ([]*Rule, error) {
@@ -122,6 +125,9 @@ func Parse(text []byte) ([]*Rule, error) {
 		if err := s.check(f.allowlistsOf(s)); err != nil {
 			return nil, fmt.Errorf("rule %d: %w", i+1, err)
 		}
+		if s.Regex+s.Path == "" && !f.mayInherit(s.ID) {
+			return nil, fmt.Errorf("rule %d: %s has no regex; check how that key is spelt", i+1, s.ID)
+		}
 	}
 	rules := f.rules(false)
 	switch {
@@ -132,6 +138,12 @@ func Parse(text []byte) ([]*Rule, error) {
 		return nil, errors.New("it has no [[rules]] with a regex")
 	}
 	return rules, nil
+}
+
+// mayInherit reports whether a rule with this id can take its regex from what the file extends.
+func (f *file) mayInherit(id string) bool {
+	return f.Extend != nil && f.Extend.Path+f.Extend.URL != "" || id == PrivateKey ||
+		slices.ContainsFunc(Builtin(), func(r *Rule) bool { return r.ID == id })
 }
 
 func (s source) check(allowlists []allowlist) error {
@@ -159,7 +171,7 @@ func (s source) check(allowlists []allowlist) error {
 	return nil
 }
 
-func (f file) allowlistsOf(s source) []allowlist {
+func (f *file) allowlistsOf(s source) []allowlist {
 	all := slices.Concat(s.Allowlists, f.Allowlists)
 	for _, single := range []*allowlist{s.AllowList, f.AllowList} {
 		if single != nil {
@@ -169,7 +181,7 @@ func (f file) allowlistsOf(s source) []allowlist {
 	return slices.DeleteFunc(all, func(a allowlist) bool { return len(a.TargetRules) > 0 && !slices.Contains(a.TargetRules, s.ID) })
 }
 
-func (f file) rules(builtin bool) (rules []*Rule) {
+func (f *file) rules(builtin bool) (rules []*Rule) {
 	for _, s := range f.Rules {
 		if s.Regex == "" || s.SkipReport {
 			continue
@@ -177,15 +189,16 @@ func (f file) rules(builtin bool) (rules []*Rule) {
 		if !builtin {
 			s.Kind = ""
 		}
-		r := &Rule{ID: s.ID, source: s, builtin: builtin, Generic: builtin && s.ID == genericKey}
+		r := &Rule{ID: s.ID, source: s, file: f, builtin: builtin, Generic: builtin && s.ID == genericKey}
 		r.Vague = r.Generic || (builtin && s.ID == genericSecret)
 		if !slices.ContainsFunc(s.Keywords, func(k string) bool { return len(k) < literal.MinKey }) {
 			for _, keyword := range s.Keywords {
 				r.Keywords = append(r.Keywords, strings.ToLower(keyword))
 			}
 		}
-		r.path = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s.Path) })
-		r.Compiled = sync.OnceValue(func() *Compiled { return r.compile(f.allowlistsOf(s)) })
+		if r.NeedsPath() {
+			r.path = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(r.Path) })
+		}
 		rules = append(rules, r)
 	}
 	return rules
@@ -203,16 +216,25 @@ func (r *Rule) Expression() string {
 	return r.Regex
 }
 
-func (r *Rule) compile(allowlists []allowlist) *Compiled {
+// Compiled is made on first use: most logs meet few rules.
+func (r *Rule) Compiled() *Compiled {
+	if c := r.compiled.Load(); c != nil {
+		return c
+	}
+	return r.compile()
+}
+
+func (r *Rule) compile() *Compiled {
 	p, err := pattern.Compile(r.Expression(), r.SecretGroup)
 	if err != nil {
 		panic("redact: a rule that was checked does not compile: " + err.Error())
 	}
-	c := &Compiled{Pattern: p, excuses: r.excusesOf(allowlists)}
+	c := &Compiled{Pattern: p, excuses: r.excusesOf(r.file.allowlistsOf(r.source))}
 	if len(r.Keywords) > 0 {
 		c.Offsets, _ = p.Anchors(r.Keywords)
 	}
-	return c
+	r.compiled.CompareAndSwap(nil, c) // two goroutines may have come here at once
+	return r.compiled.Load()
 }
 
 // NeedsPath reports whether the rule is only for certain files.
