@@ -20,7 +20,7 @@ func isPlain(value string) bool {
 		return false
 	}
 	if strings.Trim(value, "0123456789") == "" {
-		const counting = "01234567890123456789"
+		counting := strings.Repeat("0123456789", 2)
 		return len(value) < minRecognised || strings.Contains(counting, value) || strings.HasSuffix(value, "0000")
 	}
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune("_.-", r) }) {

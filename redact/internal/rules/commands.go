@@ -18,7 +18,7 @@ var shortFlags = []struct {
 	{"mongo,twine upload,security unlock-keychain,security create-keychain,cqlsh,cypher-shell", `-p `},
 	{"redis-cli,valkey-cli,keydb-cli", `-a `},
 	{"ldapsearch,ldapadd,ldapmodify,ldapdelete,ldapwhoami,ldappasswd,-generic-password", `-w ?`},
-	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip,zip -r", `-P ?`},
+	{"sqlcmd,ipmitool,mosquitto_pub,mosquitto_sub,security import,unzip,zip -r", `-P ?`}, //nolint:misspell // the program is spelt so
 	{"smbclient,rpcclient", `-U ?[\w./\\-]+%`},
 	{"openssl", `(?:-k |-pass(?:in|out|word)? pass:)`},
 	{"7z a,7z x,7z e,7za a,7za x,unrar", `-p`},
