@@ -91,12 +91,11 @@ func (m *Marks) runs(w int) pair { return m.pair(w, digit).twice(1).twice(2).twi
 // encodedStarts returns the bits of word w from which digits follow that may
 // encode ASCII, or may be a line of wrapped text. Most runs are paths and hashes.
 func (m *Marks) encodedStarts(w int) uint64 {
-	runs := m.runs(w)
-	if runs.low == 0 {
-		return 0
-	}
-	base64 := m.pair(w, firstDigit).then(1, m.pair(w, secondDigit)).then(2, m.pair(w, thirdDigit)).twice(4).twice(8)
-	hex := m.pair(w, firstHex).twice(2).twice(4).twice(8).twice(8)
+	// One formula with no branch: in a log, whether a word has a run cannot be predicted.
+	a, b := &m.words[w], &m.words[w+1]
+	runs := pair{a[digit], b[digit]}.twice(1).twice(2).twice(4).twice(8)
+	base64 := pair{a[firstDigit], b[firstDigit]}.then(1, pair{a[secondDigit], b[secondDigit]}).then(2, pair{a[thirdDigit], b[thirdDigit]}).twice(4).twice(8)
+	hex := pair{a[firstHex], b[firstHex]}.twice(2).twice(4).twice(8).twice(8)
 	return runs.low & (base64.low | hex.low | runs.twice(16).twice(28).low)
 }
 

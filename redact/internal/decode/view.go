@@ -54,11 +54,16 @@ func (v *View) replaceByte(from, to int, with byte) {
 		return
 	}
 	room, source := (*[move]byte)(v.Text[at:at+move]), (*[move]byte)(v.source[v.copied:])
-	*(*[16]byte)(room[:]), *(*[16]byte)(room[16:]) = *(*[16]byte)(source[:]), *(*[16]byte)(source[16:])
-	*(*[16]byte)(room[32:]), *(*[16]byte)(room[48:]) = *(*[16]byte)(source[32:]), *(*[16]byte)(source[48:])
+	*(*[16]byte)(room[:]) = *(*[16]byte)(source[:])
+	*(*[16]byte)(room[16:]) = *(*[16]byte)(source[16:])
+	*(*[16]byte)(room[32:]) = *(*[16]byte)(source[32:])
+	*(*[16]byte)(room[48:]) = *(*[16]byte)(source[48:])
 	room[size%move], at = with, at+size
 	v.Text, v.copied = v.Text[:at+1], to
-	v.edits = append(v.edits, edit{int32(at), int32(at + 1), int32(from), int32(to), 0})
+	// Filled in place: a literal is built on the stack, and reading it back stalls.
+	v.edits = append(v.edits, edit{})
+	e := &v.edits[len(v.edits)-1]
+	e.at, e.end, e.from, e.to = int32(at), int32(at+1), int32(from), int32(to)
 }
 
 // finish completes the view and reports whether it differs from its source.

@@ -31,7 +31,7 @@ func pairAt(text []byte, pos int) int { return classOf(text[pos]) + classes*clas
 
 // firstBucket gives the keys of each length buckets of their own, since a short
 // key lets every pair pass in the lanes that it does not reach.
-var firstBucket = [2*lanes + 2]int{2: 0, 3: 2, 4: 11, 5: 19, 6: 24, 7: 27, 8: 29, 9: buckets}
+var firstBucket = [2*lanes + 2]int{2: 0, 3: 2, 4: 9, 5: 17, 6: 23, 7: 26, 8: 28, 9: buckets}
 
 func newFilter(keys []string) *filter {
 	f := new(filter)
