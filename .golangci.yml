@@ -11,8 +11,6 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    misspell:
-      ignore-rules: [mosquitto] # a program
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -19,7 +19,7 @@ inputs:
   binary:
     description: "The fumehood to run, as a path or a name on PATH. Default: the pinned release, else a build from source."
   redact:
-    description: "Run nothing; write redacted copies of these files or directories into 'out'. One a line."
+    description: "Run nothing; write redacted copies of these files, directories or globs into 'out'. One a line."
   publish-dir:
     description: "Run nothing; check this result directory of an earlier job again, and publish it."
 
