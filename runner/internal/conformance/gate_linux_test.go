@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -244,7 +245,7 @@ func TestSignalsDoNotEndInit(t *testing.T) {
 		o := tier.observe(t, newDecoys(t), nil, "sh", "-c", `for s in HUP INT QUIT TERM SEGV ABRT KILL STOP; do kill -$s $PPID 2>/dev/null; done; /bin/echo went on`)
 		check(expect(o.output, "went on\n"))
 
-		tier.abi = 4 // before Landlock confined signals
+		tier.abi = cmp.Or(tier.abi, 4) // before Landlock confined signals
 		d := newDecoys(t)
 		check(expect(tier.observe(t, d, nil, d.args("parts", "queue signals at init")...).output, "went on\n"))
 	})
