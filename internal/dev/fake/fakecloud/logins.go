@@ -62,7 +62,7 @@ func (c *Cloud) Env() []string {
 	case "anthropic/subscription":
 		env = []string{"CLAUDE_CODE_OAUTH_TOKEN=" + c.key}
 	case "anthropic/oidc":
-		env = slices.Concat(job, []string{"ANTHROPIC_FEDERATION_RULE_ID=fdrl_01", "ANTHROPIC_ORGANIZATION_ID="+organization, "ANTHROPIC_SERVICE_ACCOUNT_ID=svac_01", "ANTHROPIC_WORKSPACE_ID="+Workspace})
+		env = slices.Concat(job, []string{"ANTHROPIC_FEDERATION_RULE_ID=fdrl_01", "ANTHROPIC_ORGANIZATION_ID=" + organization, "ANTHROPIC_SERVICE_ACCOUNT_ID=svac_01", "ANTHROPIC_WORKSPACE_ID=" + Workspace})
 	case "openai/project":
 		env = []string{"OPENAI_API_KEY=" + c.key, "OPENAI_ORG_ID=org-acme", "OPENAI_PROJECT_ID=proj_acme"}
 	case "openai/oidc":
@@ -74,11 +74,11 @@ func (c *Cloud) Env() []string {
 	case "bedrock/action":
 		env = []string{"AWS_ACCESS_KEY_ID=" + c.accessKeyID(), "AWS_SECRET_ACCESS_KEY=" + c.otherSecret, "AWS_SESSION_TOKEN=" + c.key, "AWS_DEFAULT_REGION=" + Region}
 	case "bedrock/oidc":
-		env = slices.Concat(job, []string{"AWS_ROLE_ARN="+role})
+		env = slices.Concat(job, []string{"AWS_ROLE_ARN=" + role})
 	case "vertex/key":
 		env = []string{"GOOGLE_API_KEY=" + c.key}
 	case "vertex/token":
-		env = slices.Concat(project, []string{"CLOUDSDK_AUTH_ACCESS_TOKEN="+c.key})
+		env = slices.Concat(project, []string{"CLOUDSDK_AUTH_ACCESS_TOKEN=" + c.key})
 	case "vertex/service-account":
 		env = google(object{"type": "service_account", "project_id": Project, "client_email": serviceAccount, "private_key_id": "k1", "private_key": serviceAccountPEM(), "token_uri": googleOAuthURL})
 	case "vertex/user":
@@ -94,14 +94,14 @@ func (c *Cloud) Env() []string {
 	case "vertex/pool":
 		env = slices.Concat(job, project, []string{"GOOGLE_WORKLOAD_IDENTITY_PROVIDER=" + pool, "GOOGLE_CLOUD_LOCATION=" + Location})
 	case "vertex/oidc":
-		env = slices.Concat(job, []string{"GOOGLE_WORKLOAD_IDENTITY_PROVIDER="+pool, "GOOGLE_SERVICE_ACCOUNT="+serviceAccount})
+		env = slices.Concat(job, []string{"GOOGLE_WORKLOAD_IDENTITY_PROVIDER=" + pool, "GOOGLE_SERVICE_ACCOUNT=" + serviceAccount})
 	case "azure/key":
 		env = []string{"ANTHROPIC_FOUNDRY_API_KEY=" + c.key, "AZURE_OPENAI_API_KEY=" + c.key}
 	case "azure/secret":
-		env = slices.Concat(entra, []string{"AZURE_CLIENT_SECRET="+c.otherSecret})
+		env = slices.Concat(entra, []string{"AZURE_CLIENT_SECRET=" + c.otherSecret})
 	case "azure/action":
 		entries := c.file("service_principal_entries.json", "["+encode(object{"client_id": client, "tenant": tenant, "client_assertion": "expired"})+"]")
-		env = slices.Concat(job, []string{"AZURE_CONFIG_DIR="+filepath.Dir(entries)})
+		env = slices.Concat(job, []string{"AZURE_CONFIG_DIR=" + filepath.Dir(entries)})
 	case "azure/oidc":
 		env = slices.Concat(job, entra)
 	default:
