@@ -2,6 +2,9 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
@@ -11,16 +14,33 @@ import (
 // Spare is the first processes of a sandbox, started ahead of time. Their start
 // is most of what [New] costs, and can overlap with the caller's other work.
 type Spare struct {
-	tier     Isolation
-	started  chan *backend.Process // gives the process once, and then nil
-	settings *func() []string      // of the system directories; a pointer keeps a Spare comparable
+	tier    Isolation
+	started chan *backend.Process // gives the process once, and then nil
+	host    *survey
+}
+
+// survey is what a line of spares has found out about the host.
+type survey struct {
+	settings func() []string // of the system directories
+
+	mu    sync.Mutex
+	views map[string]wire.View // by all that a view is made from
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
 // may not have been used.
 func NewSpare(isolation Isolation) *Spare {
-	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1), settings: new(sync.OnceValue(systemSettings))}
-	go (*s.settings)()
+	host := &survey{settings: sync.OnceValue(systemSettings), views: map[string]wire.View{}}
+	go host.settings()
+	return startSpare(isolation, host)
+}
+
+// Next starts another Spare of the same tier. The sandboxes of both are shown the
+// host's files as they were found for the first, which saves searching again.
+func (s *Spare) Next() *Spare { return startSpare(s.tier, s.host) }
+
+func startSpare(isolation Isolation, host *survey) *Spare {
+	s := &Spare{tier: isolation.tiers()[0], started: make(chan *backend.Process, 1), host: host}
 	go func() {
 		defer close(s.started)
 		if b, err := isolation.backend(); err == nil && b.Traits().Spare {
@@ -29,6 +49,25 @@ func NewSpare(isolation Isolation) *Spare {
 		}
 	}()
 	return s
+}
+
+// view returns what a sandbox is to see of the host. The Spare may be nil.
+func (s *Spare) view(c Config) (wire.View, error) {
+	if s == nil {
+		return buildView(c, systemSettings)
+	}
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	key := fmt.Sprintf("%q %q %q %q %q %q %q", c.Workspace.config.Tree, c.Hide, c.ToolCache, c.Path, c.Installations, c.Programs, c.Mounts)
+	view, known := s.host.views[key]
+	if !known {
+		var err error
+		if view, err = buildView(c, s.host.settings); err != nil {
+			return wire.View{}, err
+		}
+		s.host.views[key] = view
+	}
+	return wire.View{Mounts: slices.Clone(view.Mounts), Links: maps.Clone(view.Links)}, nil
 }
 
 // take returns the process, if it is of the tier and has not been taken.

@@ -29,6 +29,9 @@ type Spare struct{}
 // NewSpare starts nothing on this system.
 func NewSpare(Isolation) *Spare { return new(Spare) }
 
+// Next starts nothing either.
+func (*Spare) Next() *Spare { return new(Spare) }
+
 // Close does nothing.
 func (*Spare) Close() error { return nil }
 

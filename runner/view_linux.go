@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
@@ -37,10 +39,11 @@ type viewBuilder struct {
 	toolCache string
 	settings  []string
 	searched  map[string]bool // for settings
+	plain     map[string]bool // paths that exist and are no links; most ways begin alike
 }
 
-func buildView(c Config) (wire.View, error) {
-	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
+func buildView(c Config, systemSettings func() []string) (wire.View, error) {
+	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, plain: map[string]bool{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
 	b.hidden = realPaths(c.Hide)
 	b.homes = realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
 	inEtc, _ := os.ReadDir("/etc")
@@ -56,11 +59,7 @@ func buildView(c Config) (wire.View, error) {
 			}
 		}
 	}
-	if c.Spare != nil {
-		b.settings = slices.Clone((*c.Spare.settings)())
-	} else {
-		b.settings = systemSettings()
-	}
+	b.settings = slices.Clone(systemSettings())
 	if c.ToolCache != "" {
 		if err := b.showToolCache(c.ToolCache); err != nil {
 			return wire.View{}, err
@@ -98,8 +97,11 @@ func (b *viewBuilder) reach(path string) (resolved string, links map[string]stri
 	w := osutil.Follow(path, func(step string) (string, error) {
 		if b.isHidden(step) && !osutil.Within(b.toolCache, step) {
 			return "", fs.ErrPermission
+		} else if b.plain[step] {
+			return "", unix.EINVAL
 		}
 		target, err := os.Readlink(step)
+		b.plain[step] = errors.Is(err, unix.EINVAL)
 		if err == nil && osutil.Within(step, b.tree) {
 			return "", fs.ErrPermission
 		}

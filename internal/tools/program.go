@@ -105,10 +105,11 @@ func ending(result runner.Result, err error, limits runner.Limits) string {
 
 // runSandboxed returns only when every process of the command is dead.
 func (s *Server) runSandboxed(ctx context.Context, config runner.Config, command runner.Command) (runner.Result, error) {
-	config.Spare, s.spare = s.spare, runner.NewSpare(config.Isolation) // for the next call
-	if config.Spare != nil {
-		defer config.Spare.Close()
+	if s.spare == nil {
+		s.spare = runner.NewSpare(config.Isolation)
 	}
+	config.Spare, s.spare = s.spare, s.spare.Next() // for the next call
+	defer config.Spare.Close()
 	sandbox, err := runner.New(ctx, config)
 	if err != nil {
 		return runner.Result{}, err

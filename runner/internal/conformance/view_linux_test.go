@@ -67,3 +67,21 @@ func TestHiddenLinksChooseNothingToShow(t *testing.T) {
 		}
 	})
 }
+
+func TestSparesInALineShowEachSandboxWhatItAskedFor(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d, dir, spare := newDecoys(t), openDir(t), runner.NewSpare(tier.Isolation)
+		testkit.WriteFiles(t, dir, map[string]string{"sub/file": decoyText})
+		for i, hide := range [][]string{nil, {dir + "/sub"}, nil} {
+			output := tier.observe(t, d, func(c *runner.Config) {
+				c.Spare, c.Mounts, c.Hide = spare, []runner.Mount{{Source: dir}}, hide
+			}, "cat", dir+"/sub/file").output
+			if strings.Contains(output, decoyText) != (hide == nil) {
+				t.Errorf("sandbox %d, hiding %q, read %q", i+1, hide, output)
+			}
+			check(spare.Close())
+			spare = spare.Next()
+		}
+		check(spare.Close())
+	})
+}

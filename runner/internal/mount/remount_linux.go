@@ -61,14 +61,14 @@ func remount(mount *os.File, attributes uint64) error {
 	return unix.Mount("", osutil.Path(mount), "", unix.MS_REMOUNT|unix.MS_BIND|flags, "")
 }
 
+// idOf does not ask /proc/self/fdinfo, which is closed to a user's init, since that is not dumpable.
 func idOf(mount *os.File) (string, error) {
-	info, err := os.ReadFile(fmt.Sprint("/proc/self/fdinfo/", mount.Fd()))
-	_, rest, found := strings.Cut(string(info), "mnt_id:\t")
-	if !found {
-		return "", errors.Join(errors.New("a mount has no number"), err)
+	var stat unix.Statx_t
+	err := unix.Statx(int(mount.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &stat)
+	if err == nil && stat.Mask&unix.STATX_MNT_ID == 0 {
+		err = errors.New("kernels before Linux 5.8 do not tell a mount's number")
 	}
-	id, _, _ := strings.Cut(rest, "\n")
-	return id, nil
+	return fmt.Sprint(stat.Mnt_id), err
 }
 
 // mountsBeneath returns the numbers of the mounts beneath top, by their path from it.
