@@ -5,7 +5,6 @@ import (
 
 	"github.com/fumehood/fumehood/redact/internal/decode"
 	"github.com/fumehood/fumehood/redact/internal/literal"
-	"github.com/fumehood/fumehood/redact/internal/rules"
 )
 
 // A survey is one quick pass over many lines, to find the few that need a scan.
@@ -60,7 +59,7 @@ func (m *matcher) mayMatter(k *key, text []byte, pos int) bool {
 	rule := m.rules[k.rule]
 	end := pos + len(k.text)
 	if end > len(text) || len(k.text) > literal.Compared && !literal.HasPrefixFold(text[pos+literal.Compared:], k.text[literal.Compared:]) ||
-		rule.Generic && !rules.MayAssign(text[end:]) || rule.Vague && rule.IsMereWord(text, pos, end) {
+		rule.RulesOut(text, pos, end) {
 		return false
 	}
 	compiled := rule.Compiled()

@@ -83,13 +83,13 @@ func assignmentBefore(before []byte) (a assignment) {
 	return a
 }
 
-// words splits a name at signs, digits and capitals, and puts it in lower case.
-func words(name []byte) (all []string) {
-	start := 0
+// words appends the parts of an ASCII name, split at signs, digits and capitals, in lower case.
+func words(all []string, name []byte) []string {
+	start, lower := 0, strings.ToLower(string(name))
 	for i := 0; i <= len(name); i++ {
 		if i == len(name) || !isLetter(name[i]) || (i > 0 && isUpper(name[i]) && isLower(name[i-1])) {
 			if start < i {
-				all = append(all, strings.ToLower(string(name[start:i])))
+				all = append(all, lower[start:i])
 			}
 			if start = i; i < len(name) && !isLetter(name[i]) {
 				start++
@@ -114,18 +114,19 @@ const (
 
 // promiseOf goes by the last word of a name that speaks of a secret.
 func promiseOf(name []byte) promise {
-	all := words(name)
-	if len(all) == 0 || isAmong(aboutASecret, all[len(all)-1]) {
-		return none
-	}
+	all := words(make([]string, 0, 8), name)
 	for i, word := range slices.Backward(all) {
 		previous := ""
 		if i > 0 {
 			previous = all[i-1]
 		}
-		if p := promiseOfWord(previous, word); p != none && i == len(all)-1 {
+		switch p := promiseOfWord(previous, word); {
+		case p == none:
+		case i == len(all)-1:
 			return p
-		} else if p != none {
+		case isAmong(aboutASecret, all[len(all)-1]):
+			return none
+		default:
 			return p - 1 // DB_PASSWORD_PROD, secret_key_base
 		}
 	}
@@ -138,40 +139,17 @@ func promiseOfWord(previous, word string) promise {
 	}
 	switch {
 	case endsIn("password", "passwd", "passphrase", "dbpass", "storepass", "keypass", "requirepass", "rootpw", "bindpw", "masterauth"),
-		isAmong(" pass pwd psw pw ", word) && isAmong(" db mysql redis smtp mail ftp ssh admin root user proxy auth become sudo ldap default ", previous):
+		slices.Contains([]string{"pass", "pwd", "psw", "pw"}, word) && isAmong(" db mysql redis smtp mail ftp ssh admin root user proxy auth become sudo ldap default ", previous):
 		return aPassword
 	case word == "pwd" && previous != "old":
 		return aPassword
-	case endsIn("secret", "token") && !isAmong(plainTokens, previous), isAmong(" pass psw pw psk salt credential credentials ", word),
+	case endsIn("secret", "token") && !isAmong(plainTokens, previous), slices.Contains([]string{"pass", "psw", "pw", "psk", "salt", "credential", "credentials"}, word),
 		word == "key" && isAmong(secretKeys, previous), endsIn("key") && isAmong(secretKeys, strings.TrimSuffix(word, "key")):
 		return aKey
 	case previous == "" && (word == "auth" || word == "key"):
 		return perhaps
 	}
 	return none
-}
-
-// IsMereWord reports whether the keyword at text[start:end] is surely given no
-// secret, as in "input_tokens" or "the token has expired". It spares the work of
-// a match that isAssignedSecret would refuse.
-func (r *Rule) IsMereWord(text []byte, start, end int) bool {
-	if !r.Vague || r.Kind != byAssignment || end >= len(text) {
-		return false
-	}
-	after := text[end:min(end+maxNameLen, len(text))]
-	if after[0] == ' ' {
-		size := slices.IndexFunc(after[1:], func(b byte) bool { return !isAlphanumeric(b) })
-		if size <= 0 || size >= minKey || after[1+size] != ' ' && after[1+size] != '\n' {
-			return false
-		}
-		word := string(after[1 : 1+size])
-		return word != "is" && word != "str" && word != "string" && word != "String" // which afterName skips
-	}
-	if !isLower(after[0]) {
-		return false
-	}
-	rest := slices.IndexFunc(after, func(b byte) bool { return !isNameByte(b) })
-	return rest > 0 && promiseOf(assignmentBefore(text[max(0, start-2*maxNameLen):end+rest]).name) == none
 }
 
 // setsByCall matches the calls whose two arguments are a name and its value.

@@ -20,8 +20,8 @@ type excuse struct {
 	stopSet   func() *literal.Set
 }
 
-func (r *Rule) excusesOf(allowlists []allowlist) (excuses []excuse) {
-	for _, a := range allowlists {
+func (r *Rule) excuses() (excuses []excuse) {
+	for _, a := range r.file.allowlistsOf(r.source) {
 		all, byLine := a.needsAll(), a.RegexTarget == "line" && len(a.Regexes) > 0
 		if all && (byLine || len(a.Paths)+len(a.Commits) > 0) {
 			continue
@@ -30,7 +30,7 @@ func (r *Rule) excusesOf(allowlists []allowlist) (excuses []excuse) {
 		}
 		e := excuse{onMatch: a.RegexTarget == "match", needsBoth: all && len(a.Regexes) > 0 && len(a.StopWords) > 0}
 		for _, expression := range a.Regexes {
-			e.patterns = append(e.patterns, mustCompile(expression))
+			e.patterns = append(e.patterns, r.file.pattern(expression))
 		}
 		if r.Generic || !r.builtin {
 			for _, word := range a.StopWords {
@@ -43,6 +43,14 @@ func (r *Rule) excusesOf(allowlists []allowlist) (excuses []excuse) {
 		excuses = append(excuses, e)
 	}
 	return excuses
+}
+
+func (f *file) pattern(expression string) *pattern.Pattern {
+	p, known := f.patterns.Load(expression)
+	if !known {
+		p, _ = f.patterns.LoadOrStore(expression, mustCompile(expression))
+	}
+	return p.(*pattern.Pattern)
 }
 
 // mustCompile compiles an allowlist's expression, for which ^ and $ must keep
@@ -81,7 +89,7 @@ func (r *Rule) isExcused(m *pattern.Machine, text []byte, match pattern.Match) b
 	if drawn { // what a random value happens to contain is no excuse
 		whole = text[start:match.SecretStart]
 	}
-	return slices.ContainsFunc(r.Compiled().excuses, func(e excuse) bool {
+	return slices.ContainsFunc(r.Compiled().excuses(), func(e excuse) bool {
 		subject := secret
 		if e.onMatch {
 			subject = whole
@@ -123,25 +131,6 @@ func (e excuse) hasStopWord(secret []byte) bool {
 	return len(e.stopWords) > 0 && slices.ContainsFunc(e.stopSet().Find(secret, nil), func(hit literal.Hit) bool {
 		return literal.HasPrefixFold(secret[hit.Pos:], e.stopWords[hit.Key])
 	})
-}
-
-var beforeOperator = func() (table [256]bool) {
-	for b := range table {
-		table[b] = isNameByte(byte(b)) || b <= ' ' && b != '\n' || b == '"' || b == '\''
-	}
-	return table
-}()
-
-// MayAssign reports whether the text after a generic rule's keyword can lead to
-// an operator. Most such keywords are words in a path or a sentence.
-func MayAssign(after []byte) bool {
-	const reach = 24 // the rest of a name, and quotes or spaces
-	for _, b := range after[:min(len(after), reach)] {
-		if !beforeOperator[b] {
-			return b == '=' || b == ':' || b == ',' || b == '>' || b == '|' || b == '?' || b == '\n'
-		}
-	}
-	return len(after) < reach
 }
 
 func isDigit(b byte) bool    { return b-'0' < 10 }

@@ -31,9 +31,10 @@ type Rule struct {
 
 	compiled atomic.Pointer[Compiled]
 	source
-	file    *file
-	builtin bool
-	path    func() *regexp.Regexp
+	file       *file
+	builtin    bool
+	beforeHost bool // its secret lies between a URL's "://" and "@"
+	path       func() *regexp.Regexp
 }
 
 // Compiled is a rule's expression, ready to run.
@@ -43,7 +44,7 @@ type Compiled struct {
 	// it is nil, the line that has a keyword must be searched.
 	Offsets [][]int
 
-	excuses []excuse
+	excuses func() []excuse // few rules that are tried ever match
 }
 
 type file struct {
@@ -51,6 +52,8 @@ type file struct {
 	Rules      []source
 	AllowList  *allowlist
 	Allowlists []allowlist
+
+	patterns sync.Map // of its allowlists by expression, since all rules share some
 }
 
 type source struct {
@@ -191,6 +194,7 @@ func (f *file) rules(builtin bool) (rules []*Rule) {
 		}
 		r := &Rule{ID: s.ID, source: s, file: f, builtin: builtin, Generic: builtin && s.ID == genericKey}
 		r.Vague = r.Generic || (builtin && s.ID == genericSecret)
+		r.beforeHost = builtin && slices.Equal(s.Keywords, []string{"://"})
 		if !slices.ContainsFunc(s.Keywords, func(k string) bool { return len(k) < literal.MinKey }) {
 			for _, keyword := range s.Keywords {
 				r.Keywords = append(r.Keywords, strings.ToLower(keyword))
@@ -229,7 +233,7 @@ func (r *Rule) compile() *Compiled {
 	if err != nil {
 		panic("redact: a rule that was checked does not compile: " + err.Error())
 	}
-	c := &Compiled{Pattern: p, excuses: r.excusesOf(r.file.allowlistsOf(r.source))}
+	c := &Compiled{Pattern: p, excuses: sync.OnceValue(r.excuses)}
 	if len(r.Keywords) > 0 {
 		c.Offsets, _ = p.Anchors(r.Keywords)
 	}

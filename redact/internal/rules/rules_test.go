@@ -8,29 +8,38 @@ import (
 	"github.com/fumehood/fumehood/redact/internal/pattern"
 )
 
-func TestAMereWordIsGivenNoSecret(t *testing.T) {
-	rule := Builtin()[slices.IndexFunc(Builtin(), func(r *Rule) bool { return r.ID == genericSecret })]
-	value, spared, found := strings.Repeat("q7Zx2Kv9", 2)+"Wm4Jb8Tz", 0, 0
-	for _, name := range strings.Fields("token --token input_tokens tokenizer tokenizerSecret tokensApiKey clientKeyTokens pass_tokens") {
-		for _, between := range []string{"=", " ", " is ", " has ", " str = ", " string = ", `": b"`, ` a="b">`} {
-			for _, value := range []string{value, value[:7], value[:8]} {
-				text, at := []byte(name+between+value+" \"</a>\n"), strings.Index(strings.ToLower(name), "token")
-				m := &pattern.Machine{Budget: 1 << 20}
-				match, ok := m.MatchAt(rule.Compiled().Pattern, text, at)
-				isSecret, isMere := ok && rule.Accepts(m, text, &match), rule.IsMereWord(text, at, at+len("token"))
-				switch {
-				case isSecret && isMere:
-					t.Errorf("the secret in %q is passed over", text)
-				case isSecret:
-					found++
-				case isMere:
-					spared++
-				}
+func TestAGlanceRulesOutNoSecret(t *testing.T) {
+	value := strings.Repeat("q7Zx2Kv9", 2) + "Wm4Jb8Tz"
+	var assigned, urls []string
+	for _, value := range []string{value, value[:5], value[:6], value[:7], value[:8], "(" + value} {
+		for _, name := range strings.Fields("token --token input_tokens tokenizer tokenizerSecret tokensApiKey clientKeyTokens pass_tokens token.c --token-password tokenis tokenstr") {
+			for _, between := range []string{"=", " ", "\t", " is ", " has ", " (has ", " str = ", " string = ", `": b"`, ` a="b">`, " = ", " -o ", ` b"`} {
+				assigned = append(assigned, name+between+value+" \"</a>\n")
 			}
 		}
+		for _, around := range [][2]string{{"me:", "@host"}, {"", "@host"}, {"host/", ""}, {"me:", "\n@host"}, {"me:" + strings.Repeat("a", 270), "@host"}} {
+			urls = append(urls, "https://"+around[0]+value+around[1]+"\n")
+		}
 	}
-	if spared == 0 || found == 0 {
-		t.Errorf("%d matches were spared, and %d secrets found", spared, found)
+	for id, texts := range map[string][]string{genericSecret: assigned, "url-password": urls, "url-token": urls} {
+		rule := Builtin()[slices.IndexFunc(Builtin(), func(r *Rule) bool { return r.ID == id })]
+		keyword, spared, found := map[bool]string{true: "token", false: "://"}[id == genericSecret], 0, 0
+		for _, text := range texts {
+			m, at := &pattern.Machine{Budget: 1 << 20}, strings.Index(strings.ToLower(text), keyword)
+			match, ok := m.MatchAt(rule.Compiled().Pattern, []byte(text), at)
+			isSecret, isOut := ok && rule.Accepts(m, []byte(text), &match), rule.RulesOut([]byte(text), at, at+len(keyword))
+			switch {
+			case isSecret && isOut:
+				t.Errorf("the secret in %q is passed over", text)
+			case isSecret:
+				found++
+			case isOut:
+				spared++
+			}
+		}
+		if spared == 0 || found == 0 {
+			t.Errorf("%s: %d matches were spared, and %d secrets found", id, spared, found)
+		}
 	}
 }
 

@@ -1,0 +1,70 @@
+package rules
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// RulesOut reports whether a glance shows that the keyword at text[start:end]
+// leads to no secret. It spares the work of a match that would fail or be
+// refused, for the few keywords that ordinary text is full of.
+func (r *Rule) RulesOut(text []byte, start, end int) bool {
+	switch {
+	case r.Generic:
+		return !mayAssign(text[end:])
+	case r.beforeHost:
+		line := text[end:min(end+lookAhead, len(text))]
+		size := bytes.IndexByte(line, '\n')
+		return size >= 0 && bytes.IndexByte(line[:size], '@') < 0
+	}
+	return r.Vague && r.Kind == byAssignment && isMereWord(text, start, end)
+}
+
+// lookAhead bounds a glance, so that a long line of URLs costs no more than short ones.
+const lookAhead = 256
+
+var beforeOperator = func() (table [256]bool) {
+	for b := range table {
+		table[b] = isNameByte(byte(b)) || b <= ' ' && b != '\n' || b == '"' || b == '\''
+	}
+	return table
+}()
+
+// mayAssign reports whether the text after a generic rule's keyword can lead to
+// an operator. Most such keywords are words in a path or a sentence.
+func mayAssign(after []byte) bool {
+	const reach = 24 // the rest of a name, and quotes or spaces
+	for _, b := range after[:min(len(after), reach)] {
+		if !beforeOperator[b] {
+			return b == '=' || b == ':' || b == ',' || b == '>' || b == '|' || b == '?' || b == '\n'
+		}
+	}
+	return len(after) < reach
+}
+
+// isMereWord is true of a name that is surely given no secret, as in
+// "input_tokens", "token.c -o" or "the token has expired".
+func isMereWord(text []byte, start, end int) bool {
+	after := text[end:min(end+maxNameLen, len(text))]
+	rest := slices.IndexFunc(after, func(b byte) bool { return !isNameByte(b) })
+	switch {
+	case rest < 0:
+		return false
+	case rest == 0:
+		return isShortWord(after, minKey)
+	}
+	return isShortWord(after[rest:], minPassword) ||
+		isLower(after[0]) && promiseOf(assignmentBefore(text[max(0, start-2*maxNameLen):end+rest]).name) == none
+}
+
+// isShortWord reports whether text starts with a blank and then a word of under
+// limit bytes, which is neither an operator of afterName nor the start of a longer value.
+func isShortWord(text []byte, limit int) bool {
+	size := slices.IndexFunc(text[1:], func(b byte) bool { return !isNameByte(b) && b != '(' && b != ')' && b != '/' })
+	if text[0] != ' ' && text[0] != '\t' || size <= 0 || size >= limit || strings.IndexByte(" \t\n", text[1+size]) < 0 {
+		return false
+	}
+	word := string(text[1 : 1+size])
+	return word != "is" && word != "str" && word != "string" && word != "String"
+}
