@@ -2,8 +2,6 @@ package rules
 
 import (
 	"bytes"
-	"slices"
-	"strings"
 )
 
 // RulesOut reports whether a glance shows that the keyword at text[start:end]
@@ -24,12 +22,34 @@ func (r *Rule) RulesOut(text []byte, start, end int) bool {
 // lookAhead bounds a glance, so that a long line of URLs costs no more than short ones.
 const lookAhead = 256
 
-var beforeOperator = func() (table [256]bool) {
-	for b := range table {
-		table[b] = isNameByte(byte(b)) || b <= ' ' && b != '\n' || b == '"' || b == '\''
+// A byteSet is a table, since a test of each range would be a branch that cannot be predicted.
+type byteSet [256]bool
+
+var (
+	inName         = nameBytesAnd("")
+	inWord         = nameBytesAnd("()/")
+	beforeOperator = nameBytesAnd("\"' \t\r\f\v")
+)
+
+func nameBytesAnd(others string) (set byteSet) {
+	for b := range set {
+		set[b] = isNameByte(byte(b))
 	}
-	return table
-}()
+	for _, b := range []byte(others) {
+		set[b] = true
+	}
+	return set
+}
+
+// end returns where the first byte of text is that is not in s, or -1.
+func (s *byteSet) end(text []byte) int {
+	for i, b := range text {
+		if !s[b] {
+			return i
+		}
+	}
+	return -1
+}
 
 // mayAssign reports whether the text after a generic rule's keyword can lead to
 // an operator. Most such keywords are words in a path or a sentence.
@@ -47,7 +67,7 @@ func mayAssign(after []byte) bool {
 // "input_tokens", "token.c -o" or "the token has expired".
 func isMereWord(text []byte, start, end int) bool {
 	after := text[end:min(end+maxNameLen, len(text))]
-	rest := slices.IndexFunc(after, func(b byte) bool { return !isNameByte(b) })
+	rest := inName.end(after)
 	switch {
 	case rest < 0:
 		return false
@@ -61,10 +81,12 @@ func isMereWord(text []byte, start, end int) bool {
 // isShortWord reports whether text starts with a blank and then a word of under
 // limit bytes, which is neither an operator of afterName nor the start of a longer value.
 func isShortWord(text []byte, limit int) bool {
-	size := slices.IndexFunc(text[1:], func(b byte) bool { return !isNameByte(b) && b != '(' && b != ')' && b != '/' })
-	if text[0] != ' ' && text[0] != '\t' || size <= 0 || size >= limit || strings.IndexByte(" \t\n", text[1+size]) < 0 {
+	size := inWord.end(text[1:])
+	if !isBlank(text[0]) || size <= 0 || size >= limit || !isBlank(text[1+size]) && text[1+size] != '\n' {
 		return false
 	}
 	word := string(text[1 : 1+size])
 	return word != "is" && word != "str" && word != "string" && word != "String"
 }
+
+func isBlank(b byte) bool { return b == ' ' || b == '\t' }
