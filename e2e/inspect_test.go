@@ -103,6 +103,7 @@ func TestTheChildThatParsesHoldsNoKey(t *testing.T) {
 }
 
 func TestAChildThatHangsOrDiesFailsClosed(t *testing.T) {
+	t.Parallel()
 	for signal, why := range map[syscall.Signal]string{syscall.SIGKILL: "ended with status 137", syscall.SIGSTOP: "did not answer within 10s"} {
 		t.Run(signal.String(), func(t *testing.T) {
 			h := newHosted(t, false, nil, nil)

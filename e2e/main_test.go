@@ -2,14 +2,21 @@
 package e2e
 
 import (
+	"flag"
 	"os"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/fumehood/fumehood/internal/dev/testkit"
 )
 
-func TestMain(m *testing.M) { os.Exit(testkit.Main(m)) }
+func TestMain(m *testing.M) {
+	// Many tests only wait, for a retry or a time limit. A flag still overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+2))
+	os.Exit(testkit.Main(m))
+}
 
 func TestHelpFitsATerminal(t *testing.T) {
 	help := testkit.Call{Args: []string{"run", "--help"}}.Expect(t, 0).Stdout

@@ -147,6 +147,7 @@ func (h *hosted) plant(kind string, depth int, host string) {
 }
 
 func TestThePullRequestSteersNoPath(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"link", "gitlink", "file", "directory"} {
 		for depth := 1; depth <= 3; depth++ {
 			t.Run(fmt.Sprint(kind, depth), func(t *testing.T) {

@@ -26,6 +26,7 @@ func (h *hosted) expectOneCopy(reviews int) {
 }
 
 func TestAWriteThatLandsAfterItsErrorIsNotRepeated(t *testing.T) {
+	t.Parallel()
 	for _, path := range []string{"/reviews", "/comments"} {
 		t.Run(path[1:], func(t *testing.T) {
 			h, arrived := newHosted(t, false, nil, nil), make(chan struct{})

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAReviewThatCannotBePostedIsShownAndFails(t *testing.T) {
+	t.Parallel()
 	for name, effect := range map[string]fakegithub.Effect{
 		"rate limit":                   fakegithub.SecondaryLimit(429, 3600),
 		"502":                          fakegithub.Status(502, "Bad Gateway"),

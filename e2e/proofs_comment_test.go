@@ -99,6 +99,7 @@ func TestTheAgentCannotWriteTheMark(t *testing.T) {
 }
 
 func TestALaterPushRunsTheProofAgain(t *testing.T) {
+	t.Parallel()
 	for _, publish := range []string{"review", "comment"} {
 		t.Run(publish, func(t *testing.T) {
 			flags := []string{"--prove", "--fail-on", "reproduced", "--publish", publish}

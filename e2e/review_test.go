@@ -131,6 +131,7 @@ func TestFindingsOnTheMergeCommitMoveToTheHead(t *testing.T) {
 }
 
 func TestFaultsEndInExactlyOneCopy(t *testing.T) {
+	t.Parallel()
 	for name, effect := range map[string]fakegithub.Effect{
 		"lost reply": fakegithub.LoseReply, "cut off": fakegithub.CutOff, "garbage": fakegithub.Garbage, "dropped": fakegithub.Drop,
 		"502": fakegithub.Status(502, "Bad Gateway"), "502 after the write": fakegithub.StatusAfterWrite(502), "422 after the write": fakegithub.StatusAfterWrite(422),
