@@ -66,10 +66,14 @@ func (l layered) frozen(onDisk bool, script string, leaveOut runner.Filter) laye
 
 func TestEachViewOfALayerIsFresh(t *testing.T) {
 	eachTierWithMounts(t, func(t *testing.T, tier tier) {
+		pipe := "mkfifo pipe"
+		if tier.Isolation == runner.VM { // QEMU opens no special file for a guest
+			pipe = "test -z $(mkfifo pipe 2>/dev/null && echo made)"
+		}
 		for _, onDisk := range []bool{true, false} {
 			l := newLayered(t, tier)
 			tree, cache := testkit.ReadTree(t, l.d.Tree), testkit.ReadTree(t, l.config.Caches[0].Source)
-			l = l.frozen(onDisk, `mkdir -p deps/x; echo dep >deps/x/f; echo new >src/n.go; mkfifo pipe; ln -s x/f deps/link; chmod 555 deps/x
+			l = l.frozen(onDisk, `mkdir -p deps/x; echo dep >deps/x/f; echo new >src/n.go; `+pipe+`; ln -s x/f deps/link; chmod 555 deps/x
 				echo changed >lock; rm src/b.go; rm -r docs; mkdir docs; echo y >docs/y.md; chmod 500 src
 				cd; echo home >made; echo no >unwanted; mkdir go/pkg/sumdb; echo more >go/pkg/mod/old/more`,
 				func(f runner.NewFile) bool { return f.InHome && f.Path == "unwanted" })
