@@ -37,6 +37,7 @@ jobs:
         run: |
           scripts/test-machines --all
           scripts/test-vm --all
+          scripts/test-shipping -test.run EveryPlatform
 
   portable:
     strategy:

@@ -48,10 +48,9 @@ func TestASetUpAndAProof(t *testing.T) {
 	t.Parallel()
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, 7) }))
 	defer registry.Close()
-	_, port, _ := strings.Cut(registry.Listener.Addr().String(), ":")
 	const finding = `[{"path":"cart.sh","line":1,"body":"Added.","suggestion":"echo $(($1 - $2))","proof":{"files":{"t.sh":"test $(sh cart.sh 10 3) = $(cat deps/want)"},"run":"sh t.sh"}}]`
 	result := testkit.Call{Dir: shop(t), Args: inVM("run", "--prove", "--fail-on", "reproduced",
-		"--setup", "mkdir deps; curl -s --noproxy '*' http://localhost:"+port+" >deps/want; echo made >~/note", "--setup-host", "localhost:"+port,
+		"--setup", "mkdir deps; curl -s --noproxy '*' "+registry.URL+" >deps/want; echo made >~/note", "--setup-host", registry.Listener.Addr().String(),
 		"--", "sh", "-ec", `uname -r; cat ~/note; git status --short; echo "$0" >$FUMEHOOD_OUTBOX/findings.json`, finding),
 	}.Expect(t, 122)
 	testkit.Contains(t, result.Stdout, strings.TrimPrefix(filepath.Base(os.Getenv("FUMEHOOD_TEST_KERNEL")), "vmlinuz-")+"\nmade\n?? deps/\n", "Reproduced by Fumehood")
@@ -66,7 +65,7 @@ func TestAnApprovalAndACancellation(t *testing.T) {
 	first, output := start(t, cmd)
 	_ = cmd.Process.Signal(syscall.SIGTERM)
 	rest, _ := io.ReadAll(output)
-	if _ = cmd.Wait(); first+string(rest) != "ran wanted\ncleaned up\n" || cmd.ProcessState.ExitCode() != 143 {
+	if _ = cmd.Wait(); first+string(rest) != "ran wanted\ncleaned up\n" || cmd.ProcessState.ExitCode() != 5 {
 		t.Errorf("it printed %q and %q, and ended with %v", first, rest, cmd.ProcessState)
 	}
 }
