@@ -2,6 +2,8 @@ package rules
 
 import (
 	"bytes"
+	"math/bits"
+	"unicode/utf8"
 )
 
 // RulesOut reports whether a glance shows that the keyword at text[start:end]
@@ -10,7 +12,7 @@ import (
 func (r *Rule) RulesOut(text []byte, start, end int) bool {
 	switch {
 	case r.Generic:
-		return !mayAssign(text[end:])
+		return !mayAssign(text[end:]) || r.Entropy >= 3.5 && isGivenFewSigns(text[end:])
 	case r.beforeHost:
 		line := text[end:min(end+lookAhead, len(text))]
 		size := bytes.IndexByte(line, '\n')
@@ -28,6 +30,7 @@ type byteSet [256]bool
 var (
 	inName         = nameBytesAnd("")
 	inWord         = nameBytesAnd("()/")
+	inValue        = nameBytesAnd("=+/")
 	beforeOperator = nameBytesAnd("\"' \t\r\f\v")
 )
 
@@ -61,6 +64,23 @@ func mayAssign(after []byte) bool {
 		}
 	}
 	return len(after) < reach
+}
+
+// isGivenFewSigns reports whether after is "=" and a short value of under twelve
+// different ASCII bytes, whose entropy is then under 3.5.
+func isGivenFewSigns(after []byte) bool {
+	const reach = 80
+	if len(after) < 2 || after[0] != '=' || !isAlphanumeric(after[1]) {
+		return false
+	}
+	var seen [2]uint64
+	for _, b := range after[1:min(len(after), reach)] {
+		if !inValue[b] {
+			return b < utf8.RuneSelf && bits.OnesCount64(seen[0])+bits.OnesCount64(seen[1]) < 12
+		}
+		seen[b>>6&1] |= 1 << (b & 63)
+	}
+	return false
 }
 
 // isMereWord is true of a name that is surely given no secret, as in

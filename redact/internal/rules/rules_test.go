@@ -11,7 +11,7 @@ import (
 func TestAGlanceRulesOutNoSecret(t *testing.T) {
 	value := strings.Repeat("q7Zx2Kv9", 2) + "Wm4Jb8Tz"
 	var assigned, urls []string
-	for _, value := range []string{value, value[:5], value[:6], value[:7], value[:8], "(" + value} {
+	for _, value := range []string{value, value[:5], value[:6], value[:7], value[:8], "(" + value, "q7Zx2Kv9Wm4", "q7Zx2Kv9Wm4J", "token=token=" + value} {
 		for _, name := range strings.Fields("token --token input_tokens tokenizer tokenizerSecret tokensApiKey clientKeyTokens pass_tokens token.c --token-password tokenis tokenstr") {
 			for _, between := range []string{"=", " ", "\t", " is ", " has ", " (has ", " str = ", " string = ", `": b"`, ` a="b">`, " = ", " -o ", ` b"`} {
 				assigned = append(assigned, name+between+value+" \"</a>\n")
@@ -21,9 +21,9 @@ func TestAGlanceRulesOutNoSecret(t *testing.T) {
 			urls = append(urls, "https://"+around[0]+value+around[1]+"\n")
 		}
 	}
-	for id, texts := range map[string][]string{genericSecret: assigned, "url-password": urls, "url-token": urls} {
+	for id, texts := range map[string][]string{genericSecret: assigned, genericKey: assigned, "url-password": urls, "url-token": urls} {
 		rule := Builtin()[slices.IndexFunc(Builtin(), func(r *Rule) bool { return r.ID == id })]
-		keyword, spared, found := map[bool]string{true: "token", false: "://"}[id == genericSecret], 0, 0
+		keyword, spared, found := map[bool]string{true: "token", false: "://"}[!rule.beforeHost], 0, 0
 		for _, text := range texts {
 			m, at := &pattern.Machine{Budget: 1 << 20}, strings.Index(strings.ToLower(text), keyword)
 			match, ok := m.MatchAt(rule.Compiled().Pattern, []byte(text), at)
