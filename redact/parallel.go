@@ -22,7 +22,8 @@ const (
 // The output and the findings are the same. The source, the destination and
 // the reports are then called from other goroutines, though one at a time.
 func OnAllCores() Option {
-	return func(w *Writer) { w.workers = min(runtime.GOMAXPROCS(0), maxWorkers) }
+	// More workers than cores, so that none is idle while a worker waits for its turn.
+	return func(w *Writer) { w.workers = min(3*runtime.GOMAXPROCS(0)-2, maxWorkers) }
 }
 
 // A relay has several workers take in one stream. Each reads a block and scans

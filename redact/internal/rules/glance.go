@@ -66,15 +66,16 @@ func mayAssign(after []byte) bool {
 	return len(after) < reach
 }
 
-// isGivenFewSigns reports whether after is "=" and a short value of under twelve
-// different ASCII bytes, whose entropy is then under 3.5.
+// isGivenFewSigns reports whether after is "=" and, on a line that ends soon, a
+// value of under twelve different bytes, whose entropy is then under 3.5.
 func isGivenFewSigns(after []byte) bool {
 	const reach = 80
+	after = after[:bytes.IndexByte(after[:min(len(after), reach)], '\n')+1]
 	if len(after) < 2 || after[0] != '=' || !isAlphanumeric(after[1]) {
 		return false
 	}
 	var seen [2]uint64
-	for _, b := range after[1:min(len(after), reach)] {
+	for _, b := range after[1:] {
 		if !inValue[b] {
 			return b < utf8.RuneSelf && bits.OnesCount64(seen[0])+bits.OnesCount64(seen[1]) < 12
 		}
