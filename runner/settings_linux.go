@@ -65,7 +65,7 @@ func (b *viewBuilder) noteSettings(dir string) {
 			}
 		}
 	}
-	b.settings = append(b.settings, realPaths(found)...)
+	b.settings = append(b.settings, b.realPaths(found)...)
 }
 
 // noteInstallations does so for each directory with a bin, down to depth levels beneath dir.
@@ -86,7 +86,7 @@ func (b *viewBuilder) noteInstallations(dir string, depth int) {
 
 // systemSettings lists those beneath /usr.
 func systemSettings() []string {
-	b := &viewBuilder{searched: map[string]bool{}}
+	b := &viewBuilder{searched: map[string]bool{}, resolver: resolver{}}
 	b.noteSettings("/usr")
 	b.noteSettings("/usr/local")
 	for _, dir := range []string{"/usr/local", "/usr/local/share", "/usr/share", "/usr/lib"} {
@@ -127,7 +127,7 @@ func (b *viewBuilder) coverSettings(named []wire.Mount) {
 			b.Mounts = append(b.Mounts, wire.Mount{Target: path})
 		}
 		for _, part := range harmlessSettings {
-			if part = filepath.Join(path, part); slices.Contains(realPaths([]string{part}), part) && !b.isHidden(part) {
+			if part = filepath.Join(path, part); slices.Contains(b.realPaths([]string{part}), part) && !b.isHidden(part) {
 				b.Mounts = append(b.Mounts, wire.Mount{Source: part, Target: part})
 			}
 		}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -39,13 +36,13 @@ type viewBuilder struct {
 	toolCache string
 	settings  []string
 	searched  map[string]bool // for settings
-	plain     map[string]bool // paths that exist and are no links; most ways begin alike
+	resolver
 }
 
 func buildView(c Config, systemSettings func() []string) (wire.View, error) {
-	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, plain: map[string]bool{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
-	b.hidden = realPaths(c.Hide)
-	b.homes = realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
+	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, resolver: resolver{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
+	b.hidden = b.realPaths(c.Hide)
+	b.homes = b.realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
 	inEtc, _ := os.ReadDir("/etc")
 	for _, pattern := range system {
 		prefix, isGlob := strings.CutSuffix(pattern, "*")
@@ -97,11 +94,8 @@ func (b *viewBuilder) reach(path string) (resolved string, links map[string]stri
 	w := osutil.Follow(path, func(step string) (string, error) {
 		if b.isHidden(step) && !osutil.Within(b.toolCache, step) {
 			return "", fs.ErrPermission
-		} else if b.plain[step] {
-			return "", unix.EINVAL
 		}
-		target, err := os.Readlink(step)
-		b.plain[step] = errors.Is(err, unix.EINVAL)
+		target, err := b.readlink(step)
 		if err == nil && osutil.Within(step, b.tree) {
 			return "", fs.ErrPermission
 		}
@@ -132,7 +126,7 @@ func (b *viewBuilder) show(path string) {
 
 // mount adds a path that the caller asked for by name.
 func (b *viewBuilder) mount(m Mount) error {
-	resolved, links, err := resolve(m.Source)
+	resolved, links, err := b.resolve(m.Source)
 	if err != nil {
 		return fmt.Errorf("cannot show %s: %w", m.Source, osutil.Cause(err))
 	}
@@ -154,22 +148,4 @@ func (b *viewBuilder) visible(path string) bool {
 // isHome reports whether dir is, or holds, a directory of everything.
 func (b *viewBuilder) isHome(dir string) bool {
 	return filepath.Dir(dir) == "/home" || slices.ContainsFunc(b.homes, func(home string) bool { return osutil.Within(home, dir) })
-}
-
-// resolve returns the real path, and the links that lead there.
-func resolve(path string) (resolved string, links map[string]string, err error) {
-	if !filepath.IsAbs(path) {
-		return "", nil, errors.New("the path is not absolute")
-	}
-	w := osutil.Follow(path, os.Readlink)
-	return w.End, w.Links, w.Err
-}
-
-func realPaths(paths []string) (resolved []string) {
-	for _, path := range paths {
-		if path, _, err := resolve(path); err == nil {
-			resolved = append(resolved, path)
-		}
-	}
-	return resolved
 }

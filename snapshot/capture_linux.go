@@ -32,7 +32,7 @@ func capture(ctx context.Context, src Source, opts Options, dst *destination) (M
 			return nil, err
 		}
 		defer out.close()
-		skip = dst.store.within(src.dir)
+		skip = within(dst.dir(), src.dir)
 	}
 	paths, err := src.list(ctx, root, skip, opts.MaxFiles)
 	if err != nil {

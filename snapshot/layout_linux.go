@@ -20,7 +20,8 @@ const fileTime = 946684800
 type layout struct {
 	tree, objects fd
 	chmod         bool // whether the umask narrows modes
-	layOut, keep  bool
+	layOut        bool
+	keep          bool // whether the files become objects of a store
 	wasEmpty      bool // the store had no object at the start
 }
 
@@ -29,12 +30,13 @@ func openLayout(dst *destination) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{tree: tree, layOut: dst.layOut, keep: dst.keep, wasEmpty: isEmpty(dst.store.path(objectsDir))}
+	l := &layout{tree: tree, layOut: dst.layOut, keep: dst.store != nil}
 	st, err := tree.stat()
 	if l.chmod = st.Mode&0o7777 != 0o755; err == nil && l.chmod {
 		err = unix.Fchmod(int(tree), 0o755)
 	}
-	if err == nil {
+	if err == nil && l.keep {
+		l.wasEmpty = isEmpty(dst.store.path(objectsDir))
 		l.objects, err = openDir(dst.store.path(objectsDir))
 	}
 	if err != nil {
@@ -55,8 +57,9 @@ func isEmpty(path string) bool {
 }
 
 func (l *layout) close() {
-	l.tree.close()
-	l.objects.close()
+	if l.tree.close(); l.keep {
+		l.objects.close()
+	}
 }
 
 // writer is one goroutine's share of a layout.

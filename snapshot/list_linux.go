@@ -80,10 +80,13 @@ func (w *walker) walk(ctx context.Context, parent fd, name, dirPath string) erro
 	return nil
 }
 
-// within returns the store's path in dir, with a final slash, or "" if it lies
+// within returns a store's path in dir, with a final slash, or "" if it lies
 // elsewhere. A snapshot that held its own store would double with every run.
-func (s *Store) within(dir string) string {
-	store, err := filepath.EvalSymlinks(s.dir)
+func within(store, dir string) string {
+	store, err := filepath.Abs(store)
+	if err == nil {
+		store, err = filepath.EvalSymlinks(store)
+	}
 	if err == nil {
 		dir, err = filepath.Abs(dir)
 	}

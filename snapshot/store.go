@@ -78,26 +78,22 @@ func (s *Store) path(names ...string) string { return filepath.Join(s.dir, filep
 
 // explain adds the remedy to the error of a full disk.
 func (s *Store) explain(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if isFull(err) {
 		return fmt.Errorf("the disk that holds the store %s is full; free some space or choose another store: %w", filepath.Dir(s.dir), err)
 	}
 	return err
 }
 
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
 // Create takes a snapshot of src. The caller must close the tree.
 func (s *Store) Create(ctx context.Context, src Source, opts Options) (*Tree, error) {
-	return s.create(ctx, src, opts, destination{layOut: true, keep: true})
-}
-
-// Copy is Create for a snapshot that is used once. The store keeps nothing of
-// it, so the tree is made and removed faster, and its files are its own.
-func (s *Store) Copy(ctx context.Context, src Source, opts Options) (*Tree, error) {
 	return s.create(ctx, src, opts, destination{layOut: true})
 }
 
 // Add takes a snapshot of src and only stores it, which is faster than Create.
 func (s *Store) Add(ctx context.Context, src Source, opts Options) (Digest, error) {
-	t, err := s.create(ctx, src, opts, destination{keep: true})
+	t, err := s.create(ctx, src, opts, destination{})
 	if err != nil {
 		return Digest{}, err
 	}
@@ -120,10 +116,8 @@ func (s *Store) create(ctx context.Context, src Source, opts Options, dst destin
 		return nil, s.explain(err)
 	}
 	dst.store, dst.tree = s, t.Dir
-	if t.Manifest, err = capture(ctx, src, opts.withDefaults(), &dst); err == nil && dst.keep {
+	if t.Manifest, err = capture(ctx, src, opts.withDefaults(), &dst); err == nil {
 		err = s.putManifest(ctx, t)
-	} else if err == nil {
-		t.Digest = sha256.Sum256(t.Manifest.encode())
 	}
 	if err != nil {
 		return nil, errors.Join(s.explain(err), t.Close())

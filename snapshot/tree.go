@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,8 +22,26 @@ type Tree struct {
 	// have mode 0755 and files 0644 or 0755, and all files bear one fixed time.
 	Dir string
 
-	run     string // Dir's parent, locked for as long as its process lives
+	run     string // what Close removes: in a store, Dir's parent, locked for as long as its process lives
 	unlocks []func()
+}
+
+// Copy is [Store.Create] for a snapshot that is used once. Without a store, it
+// is made and removed faster, and its files are its own. It makes dir, which
+// should lie in a private directory.
+func Copy(ctx context.Context, src Source, dir string, opts Options) (t *Tree, err error) {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return nil, err
+	}
+	t = &Tree{Dir: dir, run: dir}
+	if t.Manifest, err = capture(ctx, src, opts.withDefaults(), &destination{tree: dir, layOut: true}); err != nil {
+		if isFull(err) {
+			err = fmt.Errorf("the disk that holds %s is full; free some space or choose another store: %w", dir, err)
+		}
+		return nil, errors.Join(err, t.Close())
+	}
+	t.Digest = sha256.Sum256(t.Manifest.encode())
+	return t, nil
 }
 
 func (s *Store) newTree() (*Tree, error) {
@@ -60,7 +80,7 @@ func (t *Tree) Mkdir(path string) error {
 
 // Close removes the directory. The snapshot stays in the store until GC.
 func (t *Tree) Close() error {
-	if t.unlocks == nil {
+	if t.run == "" {
 		return nil
 	}
 	t.Manifest.unlink(t.Dir)
@@ -68,7 +88,7 @@ func (t *Tree) Close() error {
 	for _, unlock := range t.unlocks {
 		unlock()
 	}
-	t.unlocks = nil
+	t.run, t.unlocks = "", nil
 	return err
 }
 
@@ -88,8 +108,15 @@ func removeAll(dir string) error {
 
 // destination is where capture puts what it reads.
 type destination struct {
-	store  *Store
+	store  *Store // in which the files become objects, or nil
 	tree   string
 	layOut bool // if not, tree is only a place for objects in the making
-	keep   bool // whether the files become objects of the store
+}
+
+// dir holds all that capture writes.
+func (d *destination) dir() string {
+	if d.store == nil {
+		return d.tree
+	}
+	return d.store.dir
 }

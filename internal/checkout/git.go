@@ -89,7 +89,8 @@ func (g *gitProgram) run(ctx context.Context, call gitCall, read func(io.Reader)
 		"GIT_OPTIONAL_LOCKS=0",
 		"GIT_TERMINAL_PROMPT=0",
 		"GIT_NO_LAZY_FETCH=1",
-		"GIT_ALLOW_PROTOCOL=none", // for a partial clone under a git that lacks the above
+		"MALLOC_TRIM_THRESHOLD_=4194304", // or glibc returns zlib's memory to the kernel after each object
+		"GIT_ALLOW_PROTOCOL=none",        // for a partial clone under a git that lacks the above
 	}, configEnv(call.config), call.env)
 	if call.stdin != "" {
 		cmd.Stdin = strings.NewReader(call.stdin)

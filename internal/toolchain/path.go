@@ -70,9 +70,12 @@ func (s *Set) readShownEntry(e *pathEntry, later []string) {
 		return // too large to read at each start, and its links stay in the system
 	}
 	e.lost = shadowing(e.dir, later, func(name string) bool {
-		program := filepath.Join(e.dir, name)
-		if !s.needsStandIn(name) || !isProgram(program) {
+		if !s.needsStandIn(name) {
 			return false
+		}
+		program := filepath.Join(e.dir, name)
+		if info, err := os.Lstat(program); err != nil || info.Mode().IsRegular() && isOpenToAll(info) || !isProgram(program) {
+			return false // such a file is shown with its directory
 		}
 		target := trust.Real(program)
 		why := cmp.Or(s.withheld(target), s.withheld(filepath.Dir(target)))
@@ -159,18 +162,18 @@ func (s *Set) lookPath(name string) string {
 
 // Common lists the usual tools of builds, each with the argument that makes it
 // print its version.
-func Common() [][2]string {
-	return [][2]string{
-		{"go", "version"}, {"node", "--version"}, {"npm", "--version"}, {"pnpm", "--version"}, {"yarn", "--version"}, {"bun", "--version"}, {"deno", "--version"},
-		{"python", "--version"}, {"python3", "--version"}, {"pip", "--version"}, {"uv", "--version"}, {"poetry", "--version"}, {"conda", "--version"},
-		{"rustc", "--version"}, {"cargo", "--version"}, {"java", "-version"}, {"javac", "-version"}, {"mvn", "--version"}, {"gradle", "--version"},
-		{"ruby", "--version"}, {"bundle", "--version"}, {"php", "--version"}, {"dotnet", "--version"},
-		{"gcc", "--version"}, {"clang", "--version"}, {"cmake", "--version"}, {"make", "--version"},
-	}
+func Common() [][2]string { return slices.Clone(common) }
+
+var common = [][2]string{
+	{"go", "version"}, {"node", "--version"}, {"npm", "--version"}, {"pnpm", "--version"}, {"yarn", "--version"}, {"bun", "--version"}, {"deno", "--version"},
+	{"python", "--version"}, {"python3", "--version"}, {"pip", "--version"}, {"uv", "--version"}, {"poetry", "--version"}, {"conda", "--version"},
+	{"rustc", "--version"}, {"cargo", "--version"}, {"java", "-version"}, {"javac", "-version"}, {"mvn", "--version"}, {"gradle", "--version"},
+	{"ruby", "--version"}, {"bundle", "--version"}, {"php", "--version"}, {"dotnet", "--version"},
+	{"gcc", "--version"}, {"clang", "--version"}, {"cmake", "--version"}, {"make", "--version"},
 }
 
 // isCommon also takes in a name with a version, such as python3.12.
 func isCommon(name string) bool {
 	bare := strings.TrimRight(name, "0123456789.-")
-	return slices.ContainsFunc(Common(), func(tool [2]string) bool { return tool[0] == bare }) || bare == "pytest"
+	return slices.ContainsFunc(common, func(tool [2]string) bool { return tool[0] == bare }) || bare == "pytest"
 }

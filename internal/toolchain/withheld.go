@@ -26,11 +26,13 @@ func (s *Set) withheld(path string) string {
 			return "they lie among the runner's own files"
 		}
 	}
-	if info.Mode()&0o005 != 0o005 && s.host.Isolation != runner.Landlock && isTrueRoot() {
+	if !isOpenToAll(info) && s.host.Isolation != runner.Landlock && isTrueRoot() {
 		return "a sandbox that root starts runs as another user, who may not read them"
 	}
 	return ""
 }
+
+func isOpenToAll(info os.FileInfo) bool { return info.Mode()&0o005 == 0o005 }
 
 // isTrueRoot is false in a user namespace that has no other user to become.
 func isTrueRoot() bool {

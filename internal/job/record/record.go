@@ -129,6 +129,16 @@ func (w recovering) Write(p []byte) (n int, err error) {
 // AtExit has CleanUp call cleanUp, the latest first.
 func (r *Record) AtExit(cleanUp func() error) { r.cleanUps = append(r.cleanUps, cleanUp) }
 
+// AtExitAside is AtExit for what mostly waits, and that no later clean-up depends on.
+func (r *Record) AtExitAside(cleanUp func() error) {
+	once := sync.OnceValue(func() error { return Try(cleanUp) })
+	r.cleanUps = slices.Insert(r.cleanUps, 0, once)
+	r.AtExit(func() error {
+		go once() //nolint:errcheck // asked for again at the end
+		return nil
+	})
+}
+
 // CleanUp removes what the steps made.
 func (r *Record) CleanUp() {
 	for _, cleanUp := range slices.Backward(r.cleanUps) {

@@ -107,7 +107,11 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	if box.model.Workspace, err = runner.OpenWorkspace(ctx, view); err != nil {
 		return box, doctor.Explain(ctx, p, err)
 	}
-	s.rec.AtExit(box.model.Workspace.Close)
+	if view.Overlay {
+		s.rec.AtExit(box.model.Workspace.Close)
+	} else { // it has no files, and only waits for its sandboxes to be gone
+		s.rec.AtExitAside(box.model.Workspace.Close)
+	}
 	box.model.ReadOnly = !s.hasOverlay()
 	agent := box.model
 	agent.Spare, agent.Listen, agent.OutboxSize, agent.OnEvent = s.plan.Spare, true, outboxSize, s.sandboxEvents("")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,10 +95,11 @@ func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan
 		return nil, err
 	}
 	var history *checkout.History
+	historyDir := filepath.Join(s.WorkDir, "history")
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		defer record.Recover(&err)
-		history, err = s.Checkout.PackHistory(groupCtx, filepath.Join(s.WorkDir, "history"))
+		history, err = s.Checkout.PackHistory(groupCtx, historyDir)
 		return err
 	})
 	group.Go(func() error {
@@ -110,6 +112,7 @@ func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
+	rec.AtExitAside(func() error { return os.RemoveAll(historyDir) }) // while the tree is removed
 	for _, note := range slices.Concat(s.Checkout.Notes, history.Notes) {
 		rec.Note(actions.Info, "%s", note)
 	}
@@ -138,17 +141,9 @@ func (s *Subject) listFiles(ctx context.Context, p *plan.Plan) ([]string, error)
 	return files, p.Secrets.RefuseText("the name of a file", strings.Join(files, "\n"))
 }
 
-// freeze copies the files into the store, and puts the tree on record.
+// freeze copies the files, and puts the tree on record.
 func (s *Subject) freeze(ctx context.Context, rec *record.Record, p *plan.Plan, files []string) (*snapshot.Tree, error) {
-	store, err := snapshot.Open(s.StoreDir)
-	if err != nil {
-		return nil, err
-	}
-	create := store.Create
-	if p.Policy.Store == "" { // the run's own store ends with it
-		create = store.Copy
-	}
-	tree, err := create(ctx, snapshot.Files(s.Checkout.Dir, files), snapshot.Options{
+	tree, err := s.snapshot(ctx, p, snapshot.Files(s.Checkout.Dir, files), snapshot.Options{
 		Inspect: func(path string, content io.Reader) (err error) {
 			defer record.Recover(&err)
 			return p.Secrets.Refuse(s.describeFile(p.Forge.Runner.EventName, path), content)
@@ -164,6 +159,18 @@ func (s *Subject) freeze(ctx context.Context, rec *record.Record, p *plan.Plan, 
 		rec.Add(audit.Event{Kind: audit.Snapshot, Alert: audit.EscapingLink, Subject: link.Path, Reason: "points to " + link.Target})
 	}
 	return tree, nil
+}
+
+// snapshot uses a store only if there is one that outlasts the run.
+func (s *Subject) snapshot(ctx context.Context, p *plan.Plan, src snapshot.Source, opts snapshot.Options) (*snapshot.Tree, error) {
+	if p.Policy.Store == "" {
+		return snapshot.Copy(ctx, src, filepath.Join(s.WorkDir, "tree"), opts)
+	}
+	store, err := snapshot.Open(s.StoreDir)
+	if err != nil {
+		return nil, err
+	}
+	return store.Create(ctx, src, opts)
 }
 
 // describeFile is what a refusal calls a file. A pull request that puts each

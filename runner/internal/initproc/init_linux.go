@@ -42,6 +42,7 @@ func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	if err := errors.Join(protectSelf(), in.startStage()); err != nil {
 		return err
 	}
+	ignoreSignals() // only now, or the command would inherit that
 	build, err := caller.Expect(wire.Build)
 	if err != nil {
 		return err
@@ -59,16 +60,19 @@ func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	return in.run()
 }
 
-// protectSelf keeps the command, which may have our uid, from reading or ending us.
-func protectSelf() error {
-	// Caught, not ignored, since the command would inherit that.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+// ignoreSignals keeps the command, which may have our uid, from ending us.
+func ignoreSignals() {
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
 	// The kernel spares a PID 1 the signals that it has no handler for. Go's would
 	// take a queued one for a crash, and would run for every stop of every tracee.
 	var defaultAction [4]uint64
 	for _, sig := range []unix.Signal{unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT, unix.SIGCHLD} {
 		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 	}
+}
+
+// protectSelf keeps the command from reading us, and from inheriting what is ours.
+func protectSelf() error {
 	unix.Umask(0o022)
 	if err := closeAllOnExec(); err != nil {
 		return fmt.Errorf("closing inherited descriptors: %w", err)

@@ -89,41 +89,47 @@ func TakeNamespace(newRoot func() (*os.File, error)) (*os.File, error) {
 
 // Attach puts mount at target beneath root, making the mount point if need be.
 func Attach(root *os.File, target string, mount *os.File) error {
-	info, err := mount.Stat()
-	if err != nil {
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(mount.Fd()), &stat); err != nil {
 		return err
 	}
-	point, err := Point(root, target, info.IsDir())
-	if err != nil {
-		return err
-	}
-	defer point.Close()
-	return unix.MoveMount(int(mount.Fd()), "", int(point.Fd()), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return inParent(root, target, func(parent int, name string) (err error) {
+		if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			err = unix.Mkdirat(parent, name, 0o755)
+		} else {
+			err = unix.Mknodat(parent, name, unix.S_IFREG|0o644, 0)
+		}
+		if err := osutil.Ignore(err, unix.EEXIST); err != nil {
+			return err
+		}
+		// Without MOVE_MOUNT_T_SYMLINKS, a link at name is not followed.
+		return unix.MoveMount(int(mount.Fd()), "", parent, name, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	})
 }
 
-func openBeneath(root *os.File, name string) (*os.File, error) {
+// Link makes a link at name beneath root.
+func Link(root *os.File, name, target string) error {
+	return inParent(root, name, func(parent int, name string) error { return unix.Symlinkat(target, parent, name) })
+}
+
+// inParent calls do with the directory that holds a clean path beneath root, and
+// the path's last name. It makes that directory if need be.
+func inParent(root *os.File, target string, do func(parent int, name string) error) error {
+	dir := path.Dir(target)
+	parent, err := openBeneath(root, dir)
+	if errors.Is(err, unix.ENOENT) {
+		if err = inParent(root, dir, func(parent int, name string) error { return unix.Mkdirat(parent, name, 0o755) }); err == nil {
+			parent, err = openBeneath(root, dir)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	return do(parent, path.Base(target))
+}
+
+func openBeneath(root *os.File, name string) (fd int, err error) {
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS}
-	return osutil.File(unix.Openat2(int(root.Fd()), "."+name, &how))
-}
-
-// Point opens target beneath root, and makes it if need be.
-func Point(root *os.File, target string, isDir bool) (*os.File, error) {
-	point, err := openBeneath(root, target)
-	if !errors.Is(err, unix.ENOENT) {
-		return point, err
-	}
-	parent, err := Point(root, path.Dir(target), true)
-	if err != nil {
-		return nil, err
-	}
-	defer parent.Close()
-	if isDir {
-		err = unix.Mkdirat(int(parent.Fd()), path.Base(target), 0o755)
-	} else {
-		err = unix.Mknodat(int(parent.Fd()), path.Base(target), unix.S_IFREG|0o644, 0)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return openBeneath(root, target)
+	return unix.Openat2(int(root.Fd()), "."+name, &how)
 }

@@ -39,7 +39,7 @@ func remountTree(top *os.File, attributes uint64, recursive bool) error {
 
 // remountAt passes over a mount that another covers, since nobody can reach it.
 func remountAt(top *os.File, name string, ids []string, attributes uint64) error {
-	mount, err := openBeneath(top, name)
+	mount, err := osutil.File(openBeneath(top, name))
 	if err != nil {
 		return osutil.Ignore(err, unix.ENOENT)
 	}

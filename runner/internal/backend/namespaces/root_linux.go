@@ -44,7 +44,8 @@ func buildRoot(p *wire.Plan, overlay *os.File, shared []*os.File) (*rootBuilder,
 	b.addView(overlay, shared)
 	b.addAlias()
 	b.step("detaching the disk", func() error {
-		return errors.Join(unix.Unmount(osutil.Path(b.disk), unix.MNT_DETACH), unix.Unlinkat(int(root.Fd()), ".disk", unix.AT_REMOVEDIR))
+		// It leaves with the host's root. An unmount of its own would wait for the kernel once more.
+		return errors.Join(unix.MoveMount(int(b.disk.Fd()), "", unix.AT_FDCWD, "/dev", unix.MOVE_MOUNT_F_EMPTY_PATH), unix.Unlinkat(int(root.Fd()), ".disk", unix.AT_REMOVEDIR))
 	})
 	for _, m := range b.sealed {
 		b.step("making the root read-only", func() error { return mount.Restrict(m, mount.ReadOnly, 0) })
@@ -97,14 +98,7 @@ func (b *rootBuilder) addRestricted(target string, attributes uint64, create fun
 }
 
 func (b *rootBuilder) addLink(name, target string) {
-	b.step("linking "+name, func() error {
-		parent, err := mount.Point(b.root, path.Dir(name), true)
-		if err != nil {
-			return err
-		}
-		defer parent.Close()
-		return unix.Symlinkat(target, int(parent.Fd()), path.Base(name))
-	})
+	b.step("linking "+name, func() error { return mount.Link(b.root, name, target) })
 }
 
 // addPrivate attaches a new directory of the disk at target.
