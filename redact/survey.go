@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/fumehood/fumehood/redact/internal/decode"
 	"github.com/fumehood/fumehood/redact/internal/literal"
@@ -19,20 +20,37 @@ type survey struct {
 
 func (v *survey) reset() { v.start, v.end = 0, 0 }
 
+// surveySize keeps the text, and what is noted about it, in the processor's cache.
+const surveySize = 32 << 10
+
 // nextLine returns where the first line from pos on starts that needs a scan,
 // or else the line that is not yet whole.
 func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
-	if pos >= v.end {
-		if bytes.IndexByte(buf[pos:], '\n') < 0 { // quicker than the search from the end
-			return pos
-		}
-		v.start, v.end = pos, pos+bytes.LastIndexByte(buf[pos:], '\n')+1
-		if m.idle {
-			return v.end
-		}
-		v.hits, v.next, v.unscreened, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, 0, -1
-		v.marks.Survey(buf[v.start:v.end])
+	if m.idle {
+		return pos + lastLine(buf[pos:])
 	}
+	for pos < v.end || v.begin(m, buf, pos) {
+		if pos = v.skipCalmLines(m, buf, pos); pos < v.end {
+			break
+		}
+	}
+	return pos
+}
+
+// begin surveys the next lines, if there is a whole one.
+func (v *survey) begin(m *matcher, buf []byte, pos int) bool {
+	first := bytes.IndexByte(buf[pos:], '\n') + 1
+	if first == 0 {
+		return false
+	}
+	size := min(len(buf)-pos, max(first, surveySize))
+	v.start, v.end = pos, pos+lastLine(buf[pos:pos+size])
+	v.hits, v.next, v.unscreened, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, 0, -1
+	v.marks.Survey(buf[v.start:v.end])
+	return true
+}
+
+func (v *survey) skipCalmLines(m *matcher, buf []byte, pos int) int {
 	v.seek(buf, pos)
 	text, first := buf[v.start:v.end], v.nextMark
 	for v.unscreened = max(v.unscreened, v.next); v.unscreened < len(v.hits); v.unscreened++ {
@@ -42,7 +60,18 @@ func (v *survey) nextLine(m *matcher, buf []byte, pos int) int {
 			break
 		}
 	}
-	return pos + bytes.LastIndexByte(buf[pos:v.start+first], '\n') + 1
+	return pos + lastLine(buf[pos:v.start+first])
+}
+
+// lastLine returns where the last line of text starts. It takes eight bytes at a time, unlike bytes.LastIndexByte.
+func lastLine(text []byte) int {
+	const ones = 0x0101010101010101
+	for ; len(text) >= 8; text = text[:len(text)-8] {
+		if word := binary.LittleEndian.Uint64(text[len(text)-8:]) ^ '\n'*ones; (word-ones)&^word&(0x80*ones) != 0 {
+			break
+		}
+	}
+	return bytes.LastIndexByte(text, '\n') + 1
 }
 
 // mayMatter reports whether a hit is worth a closer look. It heeds no more than

@@ -68,3 +68,13 @@ func TestAStreamIsRedactedKeptAndSurvivesAPanic(t *testing.T) {
 	testkit.Contains(t, kept, "it is [REDACTED:KEY]", string(audit.SecretLeaving))
 	testkit.Lacks(t, kept, secret)
 }
+
+func TestCleaningUpAsideHoldsUpOnlyTheEnd(t *testing.T) {
+	_, r := opened(t)
+	later := make(chan struct{})
+	r.AtExit(func() error { close(later); return nil })
+	r.AtExitAside(func() error { <-later; return errors.New("stuck") })
+	if r.CleanUp(); len(r.Report.Notes) != 1 || !strings.Contains(r.Report.Notes[0].String(), "stuck") {
+		t.Errorf("the notes are %v", r.Report.Notes)
+	}
+}

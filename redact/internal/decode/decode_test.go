@@ -1,6 +1,8 @@
 package decode
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -48,4 +50,36 @@ func FuzzViews(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The quick ways must agree with the plain ones wherever in a word a thing lies.
+func TestShortcutsChangeNothing(t *testing.T) {
+	pieces := []string{`\n`, `\\`, `\"`, `\`, `\u0041`, "%41", "\x1b[0m", "✓", "\u200b", " ", "a", "plain words, ", strings.Repeat(".", 70),
+		"aGVsbG8gd29ybGQs", "68656c6c6f20776f726c642c", strings.Repeat("zZ/", 20)}
+	random := rand.New(rand.NewPCG(1, 2))
+	var (
+		quick, plain View
+		marks        Marks
+	)
+	for range 3000 {
+		var text []byte
+		for some := pieces[random.IntN(len(pieces)):]; len(text) < 400; {
+			text = append(text, some[random.IntN(len(some))]+strings.Repeat(" ", random.IntN(2)*random.IntN(90))...)
+		}
+		marks.Survey(text)
+		for w := range len(marks.words) - 1 {
+			if marks.encodedStarts(w) != 0 && marks.skip(w, 0) != w {
+				t.Fatalf("word %d of %q is skipped", w, text)
+			}
+		}
+		plain.begin(text)
+		for pos, b := range text {
+			if isSpecial(b) && pos >= plain.copied {
+				plain.unescapeAt(pos)
+			}
+		}
+		if changed := plain.finish(); changed != quick.Unescape(text, &marks) || changed && (!bytes.Equal(quick.Text, plain.Text) || !slices.Equal(quick.edits, plain.edits)) {
+			t.Fatalf("%q gives %q, want %q", text, quick.Text, plain.Text)
+		}
+	}
 }

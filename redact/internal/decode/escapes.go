@@ -3,6 +3,7 @@ package decode
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -15,18 +16,55 @@ func (v *View) Unescape(text []byte, marks *Marks) bool {
 	v.begin(text)
 	for w := range marks.words {
 		for set := marks.words[w][special]; set != 0; set &= set - 1 {
-			pos := 64*w + bits.TrailingZeros64(set)
-			if pos < v.copied {
-				continue
+			if text[64*w+bits.TrailingZeros64(set)] == '\\' {
+				if set = v.undoShortEscapes(64*w, set); set == 0 {
+					break
+				}
 			}
-			if text[pos] == '\\' && pos+1 < len(text) && shortEscapes[text[pos+1]] != 0 { // JSON is full of these
-				v.replaceByte(pos, pos+2, shortEscapes[text[pos+1]])
-			} else {
+			if pos := 64*w + bits.TrailingZeros64(set); pos >= v.copied {
 				v.unescapeAt(pos)
 			}
 		}
 	}
 	return v.finish()
+}
+
+// undoShortEscapes is unescapeAt, made quick, for what JSON is full of. It takes
+// the bits of a word that starts at base, and returns those that it did not get to.
+func (v *View) undoShortEscapes(base int, set uint64) uint64 {
+	const word = 64
+	if base+2*word > len(v.source) {
+		return set
+	}
+	if v.copied < base {
+		v.open(base)
+	}
+	v.Text, v.edits = slices.Grow(v.Text, 2*word), slices.Grow(v.edits, word)
+	// From here on, positions count from the start of these.
+	source, out := (*[2 * word]byte)(v.source[base:]), (*[2 * word]byte)(v.Text[len(v.Text):cap(v.Text)])
+	edits := (*[word]edit)(v.edits[len(v.edits):cap(v.edits)])
+	copied, at, n := uint(v.copied-base), uint(0), uint(0)
+	for set &= ^uint64(0) << copied; set != 0; set &= ^uint64(0) << copied {
+		pos := uint(bits.TrailingZeros64(set)) % word
+		with := shortEscapes[source[pos+1]]
+		if source[pos] != '\\' || with == 0 {
+			break
+		}
+		// Moving too much is quicker than a call that moves the exact amount.
+		to, from := (*[word]byte)(out[at%word:]), (*[word]byte)(source[copied%word:])
+		*(*[16]byte)(to[:]) = *(*[16]byte)(from[:])
+		*(*[16]byte)(to[16:]) = *(*[16]byte)(from[16:])
+		*(*[16]byte)(to[32:]) = *(*[16]byte)(from[32:])
+		*(*[16]byte)(to[48:]) = *(*[16]byte)(from[48:])
+		at += pos - copied
+		out[at%word] = with
+		e := &edits[n%word]
+		e.at, e.from, e.bits = int32(len(v.Text))+int32(at), int32(base)+int32(pos), 0
+		e.end, e.to = e.at+1, e.from+2
+		copied, at, n = pos+2, at+1, n+1
+	}
+	v.Text, v.edits, v.copied = v.Text[:len(v.Text)+int(at)], v.edits[:len(v.edits)+int(n)], base+int(copied)
+	return set
 }
 
 // What an escape can stand for, beside a character.
@@ -57,7 +95,7 @@ func (v *View) unescapeAt(pos int) {
 	case r == nothing:
 		v.replace(pos, pos+size)
 	case r >= rawByte || r < utf8.RuneSelf:
-		v.replaceByte(pos, pos+size, byte(r))
+		v.replace(pos, pos+size, byte(r))
 	default:
 		at := v.open(pos)
 		v.Text = utf8.AppendRune(v.Text, r)
@@ -168,6 +206,8 @@ func invisible(s []byte) int {
 		return 1
 	case b != 0xc2 && b != 0xcd && b != 0xd8 && b != 0xe1 && b != 0xe2 && b != 0xef && b != 0xf3:
 		return 0 // no invisible character starts so
+	case b == 0xe2 && len(s) > 1 && s[1] > 0x81:
+		return 0 // a tick, an arrow or a part of a box
 	}
 	r, size := utf8.DecodeRune(s)
 	if r > 0x206f && r < 0xfe00 {

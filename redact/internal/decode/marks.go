@@ -91,7 +91,6 @@ func (m *Marks) runs(w int) pair { return m.pair(w, digit).twice(1).twice(2).twi
 // encodedStarts returns the bits of word w from which digits follow that may
 // encode ASCII, or may be a line of wrapped text. Most runs are paths and hashes.
 func (m *Marks) encodedStarts(w int) uint64 {
-	// One formula with no branch: in a log, whether a word has a run cannot be predicted.
 	a, b := &m.words[w], &m.words[w+1]
 	runs := pair{a[digit], b[digit]}.twice(1).twice(2).twice(4).twice(8)
 	base64 := pair{a[firstDigit], b[firstDigit]}.then(1, pair{a[secondDigit], b[secondDigit]}).then(2, pair{a[thirdDigit], b[thirdDigit]}).twice(4).twice(8)
@@ -99,10 +98,37 @@ func (m *Marks) encodedStarts(w int) uint64 {
 	return runs.low & (base64.low | hex.low | runs.twice(16).twice(28).low)
 }
 
+// skip returns the first word from w on that may have encodedStarts, or has one of
+// specials. With none, it is the one after the text. Its test is looser, and quick.
+func (m *Marks) skip(w int, specials uint64) int {
+	// A line of 60 digits covers such a stretch, late in its first word or early in the next.
+	const stretch = 1<<28 - 1
+	words := m.words
+	for here := words[w].groups(); w < len(words)-1; w++ {
+		a, b := &words[w], &words[w+1]
+		next := b.groups()
+		within, across := here&(here>>4), here>>32|next<<32
+		across &= across >> 4
+		if within&(within>>8)|across&(across>>8)|a[special]&specials != 0 || a[digit]>>32&stretch == stretch || b[digit]&stretch == stretch {
+			break
+		}
+		here = next
+	}
+	return w
+}
+
+// groups returns the bits at which four digits of either encoding may begin, whatever the next word is.
+func (w *markWord) groups() uint64 {
+	return w[firstDigit]&^(^w[secondDigit]>>1|^w[thirdDigit]>>2) | w[firstHex]&^(^w[firstHex]>>2)
+}
+
 // Next returns the first position at or after pos, in the text that was
 // surveyed, where decoding changes something. With none, it is the text's length.
 func (m *Marks) Next(text []byte, pos int) int {
 	for w := pos / 64; w < len(m.words)-1; w = max(w+1, pos/64) {
+		if w = m.skip(w, ^uint64(0)); w == len(m.words)-1 {
+			break
+		}
 		for set := m.words[w][special] | m.encodedStarts(w); pos < 64*(w+1); {
 			if set &= ^uint64(0) << max(pos-64*w, 0); set == 0 {
 				break
@@ -131,7 +157,7 @@ func (m *Marks) Next(text []byte, pos int) int {
 func (m *Marks) mayBeEncoded() bool {
 	if !m.known {
 		m.encoded, m.known = false, true
-		for w := 0; w < len(m.words)-1 && !m.encoded; w++ {
+		for w := m.skip(0, 0); w < len(m.words)-1 && !m.encoded; w = m.skip(w+1, 0) {
 			m.encoded = m.encodedStarts(w) != 0
 		}
 	}

@@ -44,28 +44,6 @@ func (v *View) replace(from, to int, with ...byte) {
 	v.commit(at, to, 0)
 }
 
-// replaceByte is replace for one byte. Where it can, it moves a fixed amount,
-// which is quicker than a call that moves the exact one.
-func (v *View) replaceByte(from, to int, with byte) {
-	const move = 64
-	size, at := from-v.copied, len(v.Text)
-	if size >= move || v.copied+move > len(v.source) || at+move > cap(v.Text) {
-		v.replace(from, to, with)
-		return
-	}
-	room, source := (*[move]byte)(v.Text[at:at+move]), (*[move]byte)(v.source[v.copied:])
-	*(*[16]byte)(room[:]) = *(*[16]byte)(source[:])
-	*(*[16]byte)(room[16:]) = *(*[16]byte)(source[16:])
-	*(*[16]byte)(room[32:]) = *(*[16]byte)(source[32:])
-	*(*[16]byte)(room[48:]) = *(*[16]byte)(source[48:])
-	room[size%move], at = with, at+size
-	v.Text, v.copied = v.Text[:at+1], to
-	// Filled in place: a literal is built on the stack, and reading it back stalls.
-	v.edits = append(v.edits, edit{})
-	e := &v.edits[len(v.edits)-1]
-	e.at, e.end, e.from, e.to = int32(at), int32(at+1), int32(from), int32(to)
-}
-
 // finish completes the view and reports whether it differs from its source.
 func (v *View) finish() bool {
 	if len(v.edits) == 0 {
