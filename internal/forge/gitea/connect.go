@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/fumehood/fumehood/internal/forge"
@@ -62,7 +61,7 @@ func Connect(config forge.Config) (forge.Forge, error) {
 	server.RestartTime = 2 * time.Minute
 	c := &client{Config: config, token: cmp.Or(config.Getenv("GITHUB_TOKEN"), config.Getenv(TokenVariable)), writers: map[string]bool{}}
 	source, _ := c.Token(nil)
-	c.api, c.event = server.Client(source), sync.OnceValues(c.readEvent)
+	c.api, c.event = server.Client(source), rest.Event[event](c.Event)
 	return c, nil
 }
 

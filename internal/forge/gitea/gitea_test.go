@@ -8,6 +8,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/forge"
+	"github.com/fumehood/fumehood/internal/forge/rest"
 	"github.com/fumehood/fumehood/scopes"
 )
 
@@ -80,7 +81,7 @@ func FuzzEvent(f *testing.F) {
 	f.Add("issue_comment", `{"issue":{"number":7,"pull_request":{}},"comment":{"body":"/review"}}`)
 	f.Fuzz(func(t *testing.T, name, payload string) {
 		c := &client{Config: forge.Config{Run: actions.Context{EventName: name}, Event: func() ([]byte, error) { return []byte(payload), nil }}}
-		e, err := c.readEvent()
+		e, err := rest.Event[event](c.Event)()
 		if err != nil {
 			return
 		}

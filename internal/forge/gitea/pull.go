@@ -3,7 +3,6 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -43,15 +42,6 @@ type pullRequest struct {
 type repository struct {
 	FullName      string `json:"full_name"`
 	DefaultBranch string `json:"default_branch"`
-}
-
-func (c *client) readEvent() (*event, error) {
-	var e event
-	payload, err := c.Event()
-	if err != nil || len(payload) == 0 {
-		return &e, err
-	}
-	return &e, rest.Failure("the file that GITHUB_EVENT_PATH names is not an event", json.Unmarshal(payload, &e))
 }
 
 // isAbout reports whether the event itself concerns the pull request of that number.

@@ -4,7 +4,6 @@ package github
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/fumehood/fumehood/internal/forge"
 	"github.com/fumehood/fumehood/internal/forge/rest"
@@ -40,7 +39,7 @@ func Connect(config forge.Config) (forge.Forge, error) {
 		return nil, err
 	}
 	c := &client{Config: config, writers: map[user]bool{}}
-	c.event = sync.OnceValues(c.readEvent)
+	c.event = rest.Event[event](c.Event)
 	if err := c.openApp(); err != nil {
 		return nil, err
 	}

@@ -1,12 +1,9 @@
 package github
 
 import (
-	"encoding/json"
 	"time"
 
 	api "github.com/google/go-github/v62/github"
-
-	"github.com/fumehood/fumehood/internal/forge/rest"
 )
 
 // event holds what we read of any event's payload.
@@ -64,15 +61,6 @@ type mergeGroup struct {
 	BaseRef    string                   `json:"base_ref"`
 	BaseSHA    string                   `json:"base_sha"`
 	HeadCommit struct{ Message string } `json:"head_commit"`
-}
-
-func (c *client) readEvent() (*event, error) {
-	var e event
-	payload, err := c.Event()
-	if err != nil || len(payload) == 0 {
-		return &e, err
-	}
-	return &e, rest.Failure("the file that GITHUB_EVENT_PATH names is not an event", json.Unmarshal(payload, &e))
 }
 
 // isAbout reports whether the event itself concerns the pull request of that number.
