@@ -24,7 +24,7 @@ type survey struct {
 	settings func() []string // of the system directories
 
 	mu    sync.Mutex
-	views map[string]wire.View // by all that a view is made from
+	views map[string]wire.View // by request
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
@@ -52,13 +52,13 @@ func startSpare(isolation Isolation, host *survey) *Spare {
 }
 
 // view returns what a sandbox is to see of the host. The Spare may be nil.
-func (s *Spare) view(c Config) (wire.View, error) {
+func (s *Spare) view(c viewRequest) (wire.View, error) {
 	if s == nil {
 		return buildView(c, systemSettings)
 	}
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
-	key := fmt.Sprintf("%q %q %q %q %q %q %q", c.Workspace.config.Tree, c.Hide, c.ToolCache, c.Path, c.Installations, c.Programs, c.Mounts)
+	key := fmt.Sprintf("%q", c)
 	view, known := s.host.views[key]
 	if !known {
 		var err error

@@ -39,8 +39,15 @@ type viewBuilder struct {
 	resolver
 }
 
-func buildView(c Config, systemSettings func() []string) (wire.View, error) {
-	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, resolver: resolver{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Workspace.config.Tree}
+// A viewRequest is all of a [Config] that a view is made from.
+type viewRequest struct {
+	Tree, ToolCache, Path         string
+	Hide, Installations, Programs []string
+	Mounts                        []Mount
+}
+
+func buildView(c viewRequest, systemSettings func() []string) (wire.View, error) {
+	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, resolver: resolver{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Tree}
 	b.hidden = b.realPaths(c.Hide)
 	b.homes = b.realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
 	inEtc, _ := os.ReadDir("/etc")

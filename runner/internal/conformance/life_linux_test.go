@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,6 +28,15 @@ func TestStatusesAreAsInAShell(t *testing.T) {
 			if o := tier.observe(t, d, nil, strings.Split(command, ",")...); o.Status != want {
 				t.Errorf("%s: status %d, want %d\n%s", command, o.Status, want, o.output)
 			}
+		}
+	})
+}
+
+func TestTheCommandIgnoresNoSignalThatItsCallerDoes(t *testing.T) {
+	signal.Ignore(syscall.SIGHUP) // as under nohup; Go cannot undo it, and no test minds
+	eachTier(t, func(t *testing.T, tier tier) {
+		if o := tier.observe(t, newDecoys(t), nil, "sh", "-c", "kill -HUP $$"); o.Signal != syscall.SIGHUP {
+			t.Errorf("status %d", o.Status)
 		}
 	})
 }

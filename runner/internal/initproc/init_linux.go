@@ -42,7 +42,7 @@ func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	if err := errors.Join(protectSelf(), in.startStage()); err != nil {
 		return err
 	}
-	ignoreSignals() // only now, or the command would inherit that
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE) // only now, or the command would too
 	build, err := caller.Expect(wire.Build)
 	if err != nil {
 		return err
@@ -60,19 +60,15 @@ func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	return in.run()
 }
 
-// ignoreSignals keeps the command, which may have our uid, from ending us.
-func ignoreSignals() {
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
+// protectSelf keeps the command, which may have our uid, from reading or ending us.
+func protectSelf() error {
 	// The kernel spares a PID 1 the signals that it has no handler for. Go's would
 	// take a queued one for a crash, and would run for every stop of every tracee.
+	// The caller may ignore the last two, and the command is not to inherit that.
 	var defaultAction [4]uint64
-	for _, sig := range []unix.Signal{unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT, unix.SIGCHLD} {
+	for _, sig := range []unix.Signal{unix.SIGABRT, unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL, unix.SIGTRAP, unix.SIGSYS, unix.SIGSTKFLT, unix.SIGCHLD, unix.SIGHUP, unix.SIGINT} {
 		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0)
 	}
-}
-
-// protectSelf keeps the command from reading us, and from inheriting what is ours.
-func protectSelf() error {
 	unix.Umask(0o022)
 	if err := closeAllOnExec(); err != nil {
 		return fmt.Errorf("closing inherited descriptors: %w", err)
