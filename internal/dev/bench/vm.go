@@ -17,7 +17,7 @@ func (b *bench) vm() {
 	if needs := (runner.VMConfig{}).Needs(); needs[len(needs)-1].Err == nil {
 		accelerator, processor = "kvm", "-cpu host"
 	} else {
-		options += " mitigations=off tsc=reliable tsc_early_khz=" + firstLine("awk", `/bogomips/ { printf "%d", $3 * 500; exit }`, "/proc/cpuinfo")
+		options += " mitigations=off highres=off tsc=reliable tsc_early_khz=" + firstLine("awk", `/bogomips/ { printf "%d", $3 * 500; exit }`, "/proc/cpuinfo")
 	}
 	b.once(contender{dir: b.dir, args: []string{"sh", "-ec", `cp "$(command -v busybox)" true; echo true | cpio --quiet -o -H newc >initramfs`}})
 	bare := append(strings.Fields("qemu-system-x86_64 -M microvm -m 2496 -nodefaults -display none -no-reboot -serial null -initrd initramfs -accel "+accelerator+" "+processor),

@@ -19,7 +19,9 @@ func command(qemu string, p *wire.Plan) []string {
 	processor := []string{"-accel", "kvm", "-cpu", "host", "-smp", fmt.Sprint(min(runtime.NumCPU(), 64))}
 	options := "console=ttyS0 quiet loglevel=1 panic=-1 reboot=t cryptomgr.notests no_timer_check"
 	if p.VM.Emulate {
-		processor, options = []string{"-accel", "tcg,tb-size=512", "-cpu", "max,la57=off"}, options+" mitigations=off"+clockRate()
+		processor = []string{"-accel", "tcg,tb-size=512", "-cpu", "max,la57=off"}
+		// With fine timers, the Go runtime's monitor wakes faster than an emulator can serve it.
+		options += " mitigations=off highres=off" + clockRate()
 	}
 	share := func(tag, dir, more string) []string {
 		return []string{"-fsdev", "local,security_model=none,multidevs=remap,id=" + tag + ",path=" + dir + more, "-device", "virtio-9p-device,fsdev=" + tag + ",mount_tag=" + tag}
