@@ -18,9 +18,12 @@ const MinKey = 2
 const Compared = 8
 
 const (
-	foldCase  = 0x2020202020202020
-	slotBits  = 13
-	slotCount = 1 << slotBits
+	foldCase   = 0x2020202020202020
+	slotBits   = 13
+	slotCount  = 1 << slotBits
+	slotMask   = 0x5f5f5f
+	slotFactor = 0x9e3779b1
+	groupSize  = 4
 )
 
 // Hit says that the key with an index may start at Pos.
@@ -28,10 +31,19 @@ type Hit struct{ Pos, Key int32 }
 
 // Set is an immutable set of keys.
 type Set struct {
-	filter  *filter
-	first   [slotCount + 1]int32 // where each slot's entries begin
-	entries []entry
+	filter *filter
+	first  [slotCount]int32 // of each slot's groups
+	groups []group          // in which 0 stands for none
 }
+
+// A group is as many of a slot's entries as one register of AVX2 compares.
+type group struct {
+	heads, masks [groupSize]uint64
+	keys         [groupSize]int32
+	size, next   int32
+}
+
+var emptyGroup = group{heads: [groupSize]uint64{1, 1, 1, 1}} // which no text fits
 
 type entry struct {
 	head, mask uint64 // the key's first eight bytes, folded
@@ -39,7 +51,7 @@ type entry struct {
 }
 
 // slotOf hashes the classes of the first three bytes of head.
-func slotOf(head uint64) uint32 { return uint32(head) & 0x5f5f5f * 0x9e3779b1 >> (32 - slotBits) }
+func slotOf(head uint64) uint32 { return uint32(head) & slotMask * slotFactor >> (32 - slotBits) }
 
 // eachSlot visits the slots in which a text that starts with e's key is looked up.
 func (e entry) eachSlot(visit func(slot uint32)) {
@@ -58,25 +70,26 @@ func (e entry) eachSlot(visit func(slot uint32)) {
 
 // NewSet returns the set of keys, which have at least MinKey bytes.
 func NewSet(keys []string) *Set {
-	s, all := &Set{filter: newFilter(keys)}, make([]entry, len(keys))
-	for i, key := range keys {
+	s := &Set{filter: newFilter(keys), groups: append(make([]group, 0, len(keys)+1), emptyGroup)}
+	for i := len(keys) - 1; i >= 0; i-- { // since each goes before the others
 		var head [8]byte
-		mask := ^uint64(0) >> (64 - 8*copy(head[:], key))
-		all[i] = entry{(binary.LittleEndian.Uint64(head[:]) | foldCase) & mask, mask, int32(i)}
-		all[i].eachSlot(func(slot uint32) { s.first[slot]++ })
-	}
-	for slot := range slotCount {
-		s.first[slot+1] += s.first[slot]
-	}
-	// Each slot is filled from its end, which leaves first at its start.
-	s.entries = make([]entry, s.first[slotCount])
-	for i := len(all) - 1; i >= 0; i-- {
-		all[i].eachSlot(func(slot uint32) {
-			s.first[slot]--
-			s.entries[s.first[slot]] = all[i]
-		})
+		mask := ^uint64(0) >> (64 - 8*copy(head[:], keys[i]))
+		e := entry{(binary.LittleEndian.Uint64(head[:]) | foldCase) & mask, mask, int32(i)}
+		e.eachSlot(func(slot uint32) { s.prepend(slot, e) })
 	}
 	return s
+}
+
+func (s *Set) prepend(slot uint32, e entry) {
+	if at := s.first[slot]; at == 0 || s.groups[at].size == groupSize {
+		s.first[slot], s.groups = int32(len(s.groups)), append(s.groups, emptyGroup)
+		s.groups[len(s.groups)-1].next = at
+	}
+	g := &s.groups[s.first[slot]]
+	for k := g.size; k > 0; k-- {
+		g.heads[k], g.masks[k], g.keys[k] = g.heads[k-1], g.masks[k-1], g.keys[k-1]
+	}
+	g.heads[0], g.masks[0], g.keys[0], g.size = e.head, e.mask, e.key, g.size+1
 }
 
 // Find appends, in order, every place in text where a key starts, ignoring the
@@ -105,16 +118,19 @@ func (s *Set) Find(text []byte, hits []Hit) []Hit {
 	return hits
 }
 
-// confirm looks up the marked places of text, which starts at base.
-func (s *Set) confirm(text []byte, base int, marks []uint32, hits []Hit) []Hit {
+// confirmPortable looks up the marked places of text, which starts at base. It
+// defines what the vector code does.
+func (s *Set) confirmPortable(text []byte, base int, marks []uint32, hits []Hit) []Hit {
 	for i := 0; i+1 < len(marks); i += 2 {
 		for set := uint64(marks[i]) | uint64(marks[i+1])<<block; set != 0; set &= set - 1 {
 			pos := i*block + bits.TrailingZeros64(set)
 			head := binary.LittleEndian.Uint64(text[pos:]) | foldCase
-			slot := slotOf(head)
-			for _, e := range s.entries[s.first[slot]:s.first[slot+1]] {
-				if head&e.mask == e.head {
-					hits = append(hits, Hit{int32(base + pos), e.key})
+			for at := s.first[slotOf(head)]; at != 0; at = s.groups[at].next {
+				g := &s.groups[at]
+				for k := range g.size {
+					if head&g.masks[k] == g.heads[k] {
+						hits = append(hits, Hit{int32(base + pos), g.keys[k]})
+					}
 				}
 			}
 		}

@@ -69,14 +69,33 @@ func FuzzVectorsAgreeWithPlainGo(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64, text []byte) {
 		keys, _ := madeUp(seed, 0)
-		text = append(text, make([]byte, block+overread)...)
-		filter, count := newFilter(keys), min(len(text)-overread, stretch)/block
+		text = append(text, make([]byte, 2*block+overread)...)
+		s, count := NewSet(keys), min(len(text)-overread, stretch)/block&^1
 		got, want := make([]uint32, count), make([]uint32, count)
-		filter.mark(text, got)
-		if filter.markPortable(text, want); !slices.Equal(got, want) {
+		s.filter.mark(text, got)
+		if s.filter.markPortable(text, want); !slices.Equal(got, want) {
 			t.Errorf("got %08x, want %08x", got, want)
 		}
+		for _, marks := range [][]uint32{want, slices.Repeat([]uint32{1<<block - 1}, count)} {
+			earlier := make([]Hit, seed%8, seed%8+seed>>3%8)
+			if got, want := s.confirm(text, 7, marks, earlier), s.confirmPortable(text, 7, marks, slices.Clone(earlier)); !slices.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+		}
 	})
+}
+
+func TestKeysThatStartAlikeAreAllFoundInTheirOrder(t *testing.T) {
+	const count, size = 3*groupSize + 1, 2 * stretch
+	var want []Hit
+	for pos := range int32(size - 2) {
+		for key := range int32(count) {
+			want = append(want, Hit{pos, key})
+		}
+	}
+	if got := NewSet(slices.Repeat([]string{"aaa"}, count)).Find([]byte(strings.Repeat("a", size)), nil); !slices.Equal(got, want) {
+		t.Errorf("got %d hits, want %d in order", len(got), len(want))
+	}
 }
 
 func BenchmarkFilter(b *testing.B) {
