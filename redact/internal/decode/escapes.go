@@ -2,8 +2,6 @@ package decode
 
 import (
 	"bytes"
-	"math/bits"
-	"slices"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -14,57 +12,12 @@ import (
 // include NUL, which turns UTF-16 into ASCII. It reports whether anything changed.
 func (v *View) Unescape(text []byte, marks *Marks) bool {
 	v.begin(text)
-	for w := range marks.words {
-		for set := marks.words[w][special]; set != 0; set &= set - 1 {
-			if text[64*w+bits.TrailingZeros64(set)] == '\\' {
-				if set = v.undoShortEscapes(64*w, set); set == 0 {
-					break
-				}
-			}
-			if pos := 64*w + bits.TrailingZeros64(set); pos >= v.copied {
-				v.unescapeAt(pos)
-			}
+	for pos := marks.nextSpecial(0); pos < len(text); pos = marks.nextSpecial(max(pos+1, v.copied)) {
+		if text[pos] != '\\' || !v.undoStretch(pos) {
+			v.unescapeAt(pos)
 		}
 	}
 	return v.finish()
-}
-
-// undoShortEscapes is unescapeAt, made quick, for what JSON is full of. It takes
-// the bits of a word that starts at base, and returns those that it did not get to.
-func (v *View) undoShortEscapes(base int, set uint64) uint64 {
-	const word = 64
-	if base+2*word > len(v.source) {
-		return set
-	}
-	if v.copied < base {
-		v.open(base)
-	}
-	v.Text, v.edits = slices.Grow(v.Text, 2*word), slices.Grow(v.edits, word)
-	// From here on, positions count from the start of these.
-	source, out := (*[2 * word]byte)(v.source[base:]), (*[2 * word]byte)(v.Text[len(v.Text):cap(v.Text)])
-	edits := (*[word]edit)(v.edits[len(v.edits):cap(v.edits)])
-	copied, at, n := uint(v.copied-base), uint(0), uint(0)
-	for set &= ^uint64(0) << copied; set != 0; set &= ^uint64(0) << copied {
-		pos := uint(bits.TrailingZeros64(set)) % word
-		with := shortEscapes[source[pos+1]]
-		if source[pos] != '\\' || with == 0 {
-			break
-		}
-		// Moving too much is quicker than a call that moves the exact amount.
-		to, from := (*[word]byte)(out[at%word:]), (*[word]byte)(source[copied%word:])
-		*(*[16]byte)(to[:]) = *(*[16]byte)(from[:])
-		*(*[16]byte)(to[16:]) = *(*[16]byte)(from[16:])
-		*(*[16]byte)(to[32:]) = *(*[16]byte)(from[32:])
-		*(*[16]byte)(to[48:]) = *(*[16]byte)(from[48:])
-		at += pos - copied
-		out[at%word] = with
-		e := &edits[n%word]
-		e.at, e.from, e.bits = int32(len(v.Text))+int32(at), int32(base)+int32(pos), 0
-		e.end, e.to = e.at+1, e.from+2
-		copied, at, n = pos+2, at+1, n+1
-	}
-	v.Text, v.edits, v.copied = v.Text[:len(v.Text)+int(at)], v.edits[:len(v.edits)+int(n)], base+int(copied)
-	return set
 }
 
 // What an escape can stand for, beside a character.

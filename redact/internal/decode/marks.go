@@ -153,6 +153,16 @@ func (m *Marks) Next(text []byte, pos int) int {
 	return m.size
 }
 
+// nextSpecial returns the first special byte at or after pos. With none, it is the text's length.
+func (m *Marks) nextSpecial(pos int) int {
+	for w, from := pos/64, ^uint64(0)<<(pos&63); w < len(m.words); w, from = w+1, ^uint64(0) {
+		if set := m.words[w][special] & from; set != 0 {
+			return 64*w + bits.TrailingZeros64(set)
+		}
+	}
+	return m.size
+}
+
 // mayBeEncoded reports whether the text can have anything for Unwrap or DecodeRuns.
 func (m *Marks) mayBeEncoded() bool {
 	if !m.known {

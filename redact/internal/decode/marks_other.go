@@ -3,3 +3,5 @@
 package decode
 
 func classify(text []byte, words []markWord) { classifyPortable(text, words) }
+
+func (*View) undoStretch(int) bool { return false }

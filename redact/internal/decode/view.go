@@ -4,7 +4,10 @@
 // be masked in the original.
 package decode
 
-import "sort"
+import (
+	"bytes"
+	"sort"
+)
 
 // View is a text with some parts decoded. Its memory is reused.
 type View struct {
@@ -20,6 +23,10 @@ type edit struct {
 	at, end, from, to int32
 	bits              int32 // that each source byte carries; 0 if the edit is indivisible
 }
+
+// stretch are the bits of an edit in which each backslash and the letter after
+// it became one byte, and all else is as it was.
+const stretch = -1
 
 func (v *View) begin(source []byte) {
 	v.Text, v.edits, v.source, v.copied = v.Text[:0], v.edits[:0], source, 0
@@ -63,6 +70,20 @@ func (v *View) Source(start, end int) (from, to int) {
 	return from, to
 }
 
+// Follow turns ascending places of the source, none of which lies within an
+// escape, into the same places of what Unescape made of it.
+func (v *View) Follow(places []int) {
+	edits, shift := v.edits, 0
+	for i, place := range places {
+		for ; len(edits) > 0 && int(edits[0].to) <= place; edits = edits[1:] {
+			shift = int(edits[0].end - edits[0].to)
+		}
+		if places[i] += shift; len(edits) > 0 && int(edits[0].from) < place { // in a stretch
+			places[i] -= bytes.Count(v.source[edits[0].from:place], []byte(`\`))
+		}
+	}
+}
+
 func (v *View) sourceOfByte(pos int) (from, to int) {
 	i := sort.Search(len(v.edits), func(i int) bool { return int(v.edits[i].at) > pos })
 	if i == 0 {
@@ -73,11 +94,27 @@ func (v *View) sourceOfByte(pos int) (from, to int) {
 	case pos >= int(e.end):
 		from = int(e.to) + pos - int(e.end)
 		return from, from + 1
+	case bits == stretch:
+		return v.sourceInStretch(int(e.from), offset)
 	case bits == 0:
 		return int(e.from), int(e.to)
 	case pos == int(e.end)-1:
 		return int(e.from) + 8*offset/bits, int(e.to) // with any padding
 	default:
 		return int(e.from) + 8*offset/bits, int(e.from) + (8*offset+8+bits-1)/bits
+	}
+}
+
+// sourceInStretch returns the source of a byte of the stretch that begins at from.
+func (v *View) sourceInStretch(from, offset int) (int, int) {
+	for {
+		plain := bytes.IndexByte(v.source[from:from+offset+1], '\\')
+		switch plain {
+		case -1:
+			return from + offset, from + offset + 1
+		case offset:
+			return from + offset, from + offset + 2
+		}
+		from, offset = from+plain+2, offset-plain-1
 	}
 }

@@ -35,6 +35,7 @@ var firstBucket = [2*lanes + 2]int{2: 0, 3: 2, 4: 9, 5: 17, 6: 23, 7: 26, 8: 28,
 
 func newFilter(keys []string) *filter {
 	f := new(filter)
+	clear(f[:]) // a new page that is read before it is written faults twice
 	// What passes by a pair's first byte alone, by its second, and whatever it is.
 	var (
 		byFirst, bySecond [classes]row
