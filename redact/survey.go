@@ -14,8 +14,9 @@ type survey struct {
 	hits       []literal.Hit
 	next       int // the first hit that has not been passed
 	unscreened int // the first that may matter, or has not been looked at
-	marks      decode.Marks
-	nextMark   int // the first mark that has not been passed
+	marked     markedLines
+	nextMarked int // the first of those that has not been passed
+	nextLoud   int // the first from there on that is not calm, or has not been looked at
 }
 
 func (v *survey) reset() { v.start, v.end = 0, 0 }
@@ -45,14 +46,19 @@ func (v *survey) begin(m *matcher, buf []byte, pos int) bool {
 	}
 	size := min(len(buf)-pos, max(first, surveySize))
 	v.start, v.end = pos, pos+lastLine(buf[pos:pos+size])
-	v.hits, v.next, v.unscreened, v.nextMark = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, 0, -1
-	v.marks.Survey(buf[v.start:v.end])
+	v.hits, v.next, v.unscreened = m.set.Find(buf[v.start:v.end], v.hits[:0]), 0, 0
+	v.marked.find(m, buf[v.start:v.end])
+	v.nextMarked, v.nextLoud = 0, 0
 	return true
 }
 
 func (v *survey) skipCalmLines(m *matcher, buf []byte, pos int) int {
-	v.seek(buf, pos)
-	text, first := buf[v.start:v.end], v.nextMark
+	v.seek(pos)
+	text, lines := buf[v.start:v.end], v.marked.lines
+	for v.nextLoud = max(v.nextLoud, v.nextMarked); lines[v.nextLoud].calm; {
+		v.nextLoud++
+	}
+	first := max(lines[v.nextLoud].start, pos-v.start)
 	for v.unscreened = max(v.unscreened, v.next); v.unscreened < len(v.hits); v.unscreened++ {
 		hit := v.hits[v.unscreened]
 		if int(hit.Pos) >= first || m.mayMatter(&m.keys[hit.Key], text, int(hit.Pos)) {
@@ -103,13 +109,13 @@ func (m *matcher) mayMatter(k *key, text []byte, pos int) bool {
 	return false
 }
 
-func (v *survey) seek(buf []byte, pos int) {
+func (v *survey) seek(pos int) {
 	pos -= v.start
 	for v.next < len(v.hits) && int(v.hits[v.next].Pos) < pos {
 		v.next++
 	}
-	if v.nextMark < pos {
-		v.nextMark = v.marks.Next(buf[v.start:v.end], pos)
+	for v.marked.lines[v.nextMarked].end <= pos {
+		v.nextMarked++
 	}
 }
 
@@ -119,10 +125,11 @@ func (v *survey) of(s *scanner, buf []byte, from, end int) (hits []literal.Hit, 
 		s.hits = s.set.Find(buf[from:end], s.hits[:0])
 		return s.hits, 0, false
 	}
-	v.seek(buf, from)
+	v.seek(from)
 	last := v.next
 	for last < len(v.hits) && v.start+int(v.hits[last].Pos) < end {
 		last++
 	}
-	return v.hits[v.next:last], v.start - from, v.start+v.nextMark >= end
+	whole := from == v.start || buf[from-1] == '\n' // a part of a run can look wrapped where the run does not
+	return v.hits[v.next:last], v.start - from, whole && v.start+v.marked.lines[v.nextMarked].start >= end
 }
