@@ -9,7 +9,7 @@ import (
 	"github.com/fumehood/fumehood/redact/internal/pattern"
 )
 
-const coloured = "\x1b[32m✓\x1b[0m the token has expired\n"
+const coloured = "\x1b[32m✓\x1b[0m signs with the key (3 ms)\n"
 
 func TestColourAloneCallsForNoScan(t *testing.T) {
 	const secret = "plum-Tree-8841"

@@ -48,8 +48,9 @@ func Main(args []string) int {
 // though "credential" sounds like one, and the workflow in the tree repeats it.
 func isSetting(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return slices.ContainsFunc(policy.Settings(), func(s policy.Setting) bool {
-		return name == policy.InputPrefix+s.EnvName() || name == policy.ShellPrefix+s.EnvName()
+	return slices.ContainsFunc([]string{policy.InputPrefix, policy.ShellPrefix}, func(prefix string) bool {
+		rest, ok := strings.CutPrefix(name, prefix)
+		return ok && slices.ContainsFunc(policy.Settings(), func(s policy.Setting) bool { return rest == s.EnvName() })
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 // confirmAVX2 returns how many hits it wrote, or -1 if they need more room.
 //
 //go:noescape
-func confirmAVX2(s *Set, text *byte, base int, marks *uint32, count int, hits *Hit, room int) int
+func confirmAVX2(s *Set, text *byte, base int, marks *uint32, count int, hits *Hit, room int, shuffles *[1 << groupSize][groupSize]Hit) int
 
 // fitting has, for each subset of a group, the shuffle that makes hits of its keys.
 var fitting = func() (shuffles [1 << groupSize][groupSize]Hit) {
@@ -36,7 +36,7 @@ func (s *Set) confirm(text []byte, base int, marks []uint32, hits []Hit) []Hit {
 	for need := groupSize; ; need = 2 * cap(hits) {
 		hits = slices.Grow(hits, need)
 		room := hits[len(hits):cap(hits)]
-		if n := confirmAVX2(s, &text[0], base, &marks[0], len(marks)/2, &room[0], len(room)); n >= 0 {
+		if n := confirmAVX2(s, &text[0], base, &marks[0], len(marks)/2, &room[0], len(room), &fitting); n >= 0 {
 			return hits[:len(hits)+n]
 		}
 	}

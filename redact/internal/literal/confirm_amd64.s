@@ -13,8 +13,8 @@
 // Neither how many places a word has nor which keys fit can be predicted, so this
 // writes four of each where it would branch, and goes on after the true ones.
 //
-// func confirmAVX2(s *Set, text *byte, base int, marks *uint32, count int, hits *Hit, room int) int
-TEXT ·confirmAVX2(SB), 0, $4104-64
+// func confirmAVX2(s *Set, text *byte, base int, marks *uint32, count int, hits *Hit, room int, shuffles *[16][4]Hit) int
+TEXT ·confirmAVX2(SB), 0, $4104-72
 	MOVQ marks+24(FP), SI
 	MOVQ count+32(FP), CX
 	MOVQ SP, R9           // the end of the places
@@ -46,7 +46,7 @@ places:
 	MOVQ room+48(FP), CX
 	LEAQ -32(DI)(CX*8), CX // the last address with room for a group's hits
 	MOVQ Set_groups(R10), R11
-	LEAQ ·fitting(SB), R12
+	MOVQ shuffles+56(FP), R12
 	MOVQ $const_foldCase, AX
 	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
@@ -92,11 +92,11 @@ group:
 done:
 	SUBQ hits+40(FP), DI
 	SHRQ $3, DI
-	MOVQ DI, ret+56(FP)
+	MOVQ DI, ret+64(FP)
 	VZEROUPPER
 	RET
 
 full:
-	MOVQ $-1, ret+56(FP)
+	MOVQ $-1, ret+64(FP)
 	VZEROUPPER
 	RET
