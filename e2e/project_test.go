@@ -64,6 +64,16 @@ func TestImportsRunOneWay(t *testing.T) {
 	})
 }
 
+// One look-up of a method by its name, as in a template, makes the linker keep
+// them all. That is a seventh more for each start to map, and for each guest to copy.
+func TestUnusedMethodsAreNotLinked(t *testing.T) {
+	program := testkit.ReadFile(t, testkit.Binary())
+	const command = "cobra.(*Command)."
+	if !strings.Contains(program, command+"ExecuteC") || strings.Contains(program, command+"DebugFlags") {
+		t.Error("the binary has a method that nothing calls; go build -ldflags=-dumpdep marks the cause with ReflectMethod")
+	}
+}
+
 func TestTheManualNamesOnlyWhatExists(t *testing.T) {
 	var tests strings.Builder
 	docs := map[string]string{}

@@ -74,7 +74,7 @@ Start with "fumehood demo", which needs no account, key or network.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	explainFlagsBelowTheirNames(root)
+	root.SetUsageFunc(writeUsage)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %q", err, cmd.CommandPath()+" --help")
 	})

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,11 +15,33 @@ const (
 	helpIndent = "        "
 )
 
-// explainFlagsBelowTheirNames lays out the help of root and its commands. Beside
-// the longest name, an explanation would have half a terminal left.
-func explainFlagsBelowTheirNames(root *cobra.Command) {
-	cobra.AddTemplateFunc("flagHelp", flagHelp)
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", " | flagHelp"))
+// writeUsage explains each flag below its name: beside the longest, it would have half
+// a terminal left. It is no template, for which the linker would keep every method there is.
+func writeUsage(cmd *cobra.Command) error {
+	var usage, commands, hint string
+	if cmd.Runnable() {
+		usage = "  " + cmd.UseLine() + "\n"
+	}
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() || sub.Name() == "help" {
+			commands += fmt.Sprintf("  %-*s %s\n", sub.NamePadding(), sub.Name(), sub.Short)
+		}
+	}
+	if commands != "" {
+		usage += "  " + cmd.CommandPath() + " [command]\n"
+		hint = fmt.Sprintf("\nUse %q for more information about a command.\n", cmd.CommandPath()+" [command] --help")
+	}
+	var sections []string
+	for _, section := range [][2]string{
+		{"Usage", usage}, {"Examples", cmd.Example}, {"Available Commands", commands},
+		{"Flags", flagHelp(cmd.LocalFlags())}, {"Global Flags", flagHelp(cmd.InheritedFlags())},
+	} {
+		if section[1] != "" {
+			sections = append(sections, section[0]+":\n"+strings.TrimRight(section[1], "\n")+"\n")
+		}
+	}
+	_, err := fmt.Fprint(cmd.OutOrStderr(), strings.Join(sections, "\n"), hint)
+	return err
 }
 
 // flagHelp groups a long list by task.
