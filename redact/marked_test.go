@@ -19,6 +19,7 @@ func TestColourAloneCallsForNoScan(t *testing.T) {
 		`{"text":"a\tb\n` + strings.Repeat(`\"c\" `, 20) + "\"}\n": true,
 		secret[:5] + "\x1b[1m" + secret[5:] + "\n":                 false,
 		"\x1b[1m" + b64("the next step undoes this") + "\n":        false,
+		"\x1b[m" + strings.Repeat("zZ/", 21) + "\n":                false, // with the m, it is as long as a line that goes on
 		"%2541\n":                              false,
 		"api_\x1b[1mkey =\n":                   false,
 		strings.Repeat("\x1b[1m.", 200) + "\n": false,
@@ -30,6 +31,17 @@ func TestColourAloneCallsForNoScan(t *testing.T) {
 		if want := []markedLine{{0, len(coloured), true}, {start, end, calm}, {end, end + len(coloured), true}}; !slices.Equal(marked.lines[:len(marked.lines)-1], want) {
 			t.Errorf("%q: got %v, want %v", line, marked.lines, want)
 		}
+	}
+}
+
+func TestAUnitThatBeginsWithinALineIsDecoded(t *testing.T) {
+	s := New().NewWriter(nil).scanner()
+	text := []byte("zzzzz" + strings.Repeat("zZ/", 20) + "\n") // whose last 60 look wrapped
+	var v survey
+	v.begin(s.matcher, text, 0)
+	_, _, whole := v.of(s, text, 0, len(text))
+	if _, _, part := v.of(s, text, 5, len(text)); !whole || part {
+		t.Errorf("the line is plain: %v, and its end: %v", whole, part)
 	}
 }
 
