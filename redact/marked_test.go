@@ -47,7 +47,13 @@ func TestAUnitThatBeginsWithinALineIsDecoded(t *testing.T) {
 
 func FuzzALineThatIsPassedOverHoldsNothing(f *testing.F) {
 	const secret = "plum-Tree-8841"
-	r := knowing(f, secret)
+	r, long := knowing(f, secret), random(seeded(), 48)
+	if err := r.AddSecret("LONG", long); err != nil {
+		f.Fatal(err)
+	}
+	for at := range len(long) - 16 { // a part of it is a secret too
+		f.Add("a " + long[at:at+7] + "\x1b[m" + long[at+7:at+16] + " b")
+	}
 	for _, name := range slices.Sorted(maps.Keys(printings)) {
 		f.Add(coloured + printings[name](secret))
 	}

@@ -70,13 +70,13 @@ func FuzzVectorsAgreeWithPlainGo(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed uint64, text []byte) {
 		keys, _ := madeUp(seed, 0)
 		text = append(text, make([]byte, 2*block+overread)...)
-		s, count := NewSet(keys), min(len(text)-overread, stretch)/block&^1
+		s, count := NewSet(keys), min(len(text)-overread, stretch)/block
 		got, want := make([]uint32, count), make([]uint32, count)
 		s.filter.mark(text, got)
 		if s.filter.markPortable(text, want); !slices.Equal(got, want) {
 			t.Errorf("got %08x, want %08x", got, want)
 		}
-		for _, marks := range [][]uint32{want, slices.Repeat([]uint32{1<<block - 1}, count)} {
+		for _, marks := range [][]uint32{want[:count&^1], slices.Repeat([]uint32{1<<block - 1}, count&^1)} { // confirm takes pairs
 			earlier := make([]Hit, seed%8, seed%8+seed>>3%8)
 			if got, want := s.confirm(text, 7, marks, earlier), s.confirmPortable(text, 7, marks, slices.Clone(earlier)); !slices.Equal(got, want) {
 				t.Errorf("got %v, want %v", got, want)
