@@ -75,6 +75,16 @@ func TestShortcutsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestNoEscapeIsCompletedFromBeyondTheText(t *testing.T) {
+	var marks Marks
+	for size := range 130 {
+		text := []byte(`\t` + strings.Repeat(" ", size) + `\n`)
+		text = text[:len(text)-1]
+		marks.Survey(text)
+		checkUnescape(t, text, &marks)
+	}
+}
+
 // checkUnescape compares Unescape with undoing one escape at a time.
 func checkUnescape(t *testing.T, text []byte, marks *Marks) {
 	var quick, plain View
