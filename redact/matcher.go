@@ -42,7 +42,7 @@ const (
 )
 
 func newMatcher(forms []form, ruleList []*rules.Rule) *matcher {
-	m := &matcher{rules: ruleList, keys: []key{{kind: hexDumpRow, text: decode.DumpKey}}}
+	m := &matcher{rules: ruleList, keys: append(make([]key, 0, 2*len(ruleList)+len(forms)+1), key{kind: hexDumpRow, text: decode.DumpKey})}
 	for _, f := range forms {
 		if rank := f.rank(); rank == byValue || len(ruleList) > 0 {
 			m.keys = f.appendKeys(m.keys, rank)

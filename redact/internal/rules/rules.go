@@ -30,7 +30,7 @@ type Rule struct {
 	Vague bool
 
 	compiled atomic.Pointer[Compiled]
-	source
+	*source
 	file       *file
 	builtin    bool
 	beforeHost bool // its secret lies between a URL's "://" and "@"
@@ -97,20 +97,20 @@ var own []byte
 var Builtin = sync.OnceValue(loadBuiltin)
 
 func loadBuiltin() []*Rule {
-	var ours, theirs file
-	if err := errors.Join(toml.Unmarshal(own, &ours), toml.Unmarshal([]byte(config.DefaultConfig), &theirs)); err != nil {
+	// Every start pays for each page that this touches, so nothing is copied to grow.
+	f := file{Rules: make([]source, 0, 1024)}
+	if err := toml.Unmarshal(slices.Concat([]byte(config.DefaultConfig), own), &f); err != nil {
 		panic("redact: the built-in rules do not parse: " + err.Error())
 	}
-	theirs.Rules = append(theirs.Rules, ours.Rules...)
-	harden(&theirs)
-	theirs.Rules = slices.Grow(slices.Concat(theirs.Rules, assignments(), commands()), len(prefixedTokens)+len(services))
+	harden(&f)
+	f.Rules = append(append(f.Rules, assignments()...), commands()...)
 	for _, token := range prefixedTokens {
-		theirs.Rules = append(theirs.Rules, token.source())
+		f.Rules = append(f.Rules, token.source())
 	}
 	for _, s := range services {
-		theirs.Rules = append(theirs.Rules, s.source())
+		f.Rules = append(f.Rules, s.source())
 	}
-	return theirs.rules(true)
+	return f.rules(true)
 }
 
 // Parse reads more rules.
@@ -185,7 +185,8 @@ func (f *file) allowlistsOf(s source) []allowlist {
 }
 
 func (f *file) rules(builtin bool) (rules []*Rule) {
-	for _, s := range f.Rules {
+	for i := range f.Rules {
+		s := &f.Rules[i]
 		if s.Regex == "" || s.SkipReport {
 			continue
 		}
