@@ -61,8 +61,7 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 	if p.Links, err = c.Workspace.links(); err != nil {
 		return p, err
 	}
-	wanted := viewRequest{Tree: w.Tree, ToolCache: c.ToolCache, Path: c.Path, Hide: c.Hide, Installations: c.Installations, Programs: c.Programs, Mounts: c.Mounts}
-	if p.View, err = c.Spare.view(wanted); err != nil {
+	if p.View, err = c.Spare.view(c); err != nil {
 		return p, err
 	}
 	if err = tier.Prepare(p, c.StateDir); c.OutboxSize == 0 {

@@ -30,13 +30,12 @@ func (b *viewBuilder) showTools(dir string) {
 		return
 	}
 	b.noteSettings(resolved)
-	entries, _ := os.ReadDir(resolved)
 	gathered := b.gathers(resolved)
-	for _, entry := range entries {
-		if path := filepath.Join(resolved, entry.Name()); entry.Type() == fs.ModeSymlink {
-			b.showProgram(path)
+	for _, entry := range b.list(resolved) {
+		if entry.Type() == fs.ModeSymlink {
+			b.showProgram(filepath.Join(resolved, entry.Name()))
 		} else if gathered && entry.Type().IsRegular() {
-			b.showInterpreter(path)
+			b.showInterpreter(filepath.Join(resolved, entry.Name()))
 		}
 	}
 }
@@ -75,8 +74,7 @@ func (b *viewBuilder) showInstallations(path string) {
 	}
 	b.show(path)
 	b.noteInstallations(resolved, 3)
-	entries, _ := os.ReadDir(resolved)
-	for _, entry := range entries {
+	for _, entry := range b.list(resolved) {
 		if child := filepath.Join(resolved, entry.Name()); entry.Type() == fs.ModeSymlink { // a version that was installed by other means
 			b.showTools(child + "/bin")
 		} else if exists(child + "/.git") { // a plugin, whose address may hold a token
@@ -119,7 +117,14 @@ func (b *viewBuilder) showPrefix(dir string) {
 		return
 	}
 	b.noteSettings(prefix)
-	b.noteInstallations(prefix+"/versions", 1)
+	// Most parts are absent, and the listing tells without a call for each.
+	entries := b.list(prefix)
+	mayHave := func(part string) bool {
+		return len(entries) == 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), first(part)) })
+	}
+	if mayHave("versions") {
+		b.noteInstallations(prefix+"/versions", 1)
+	}
 	if b.visible(prefix) {
 		return
 	}
@@ -128,12 +133,14 @@ func (b *viewBuilder) showPrefix(dir string) {
 		parts = append(parts, "share", "include", "boot", "conf", "versions", "pyvenv.cfg", "ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf")
 	}
 	for _, kind := range furtherParts {
-		if !b.isHome(prefix) && exists(filepath.Join(prefix, kind[0])) {
+		if mayHave(kind[0]) && !b.isHome(prefix) && exists(filepath.Join(prefix, kind[0])) {
 			parts = append(parts, kind[1:]...)
 		}
 	}
 	for _, part := range parts {
-		b.show(filepath.Join(prefix, part))
+		if mayHave(part) {
+			b.show(filepath.Join(prefix, part))
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -10,19 +11,39 @@ import (
 	"github.com/fumehood/fumehood/runner/internal/osutil"
 )
 
-// A resolver follows paths. Since most begin alike, it is the set of those that
-// it has found to exist and to be no links.
-type resolver map[string]bool
+// A resolver follows paths and lists directories, and asks the kernel only once for each.
+type resolver struct {
+	targets  map[string]string // of the paths that exist; empty for what is no link
+	listings map[string][]fs.DirEntry
+}
 
-func (r resolver) readlink(path string) (string, error) {
-	if r[path] {
+func newResolver() resolver { return resolver{map[string]string{}, map[string][]fs.DirEntry{}} }
+
+func (r resolver) readlink(path string) (target string, err error) {
+	target, known := r.targets[path]
+	if !known {
+		var buffer [unix.PathMax]byte
+		n, err := unix.Readlink(path, buffer[:])
+		if err != nil && !errors.Is(err, unix.EINVAL) {
+			return "", err
+		}
+		target = string(buffer[:max(n, 0)])
+		r.targets[path] = target
+	}
+	if target == "" {
 		return "", unix.EINVAL
 	}
-	target, err := os.Readlink(path)
-	if errors.Is(err, unix.EINVAL) {
-		r[path] = true
+	return target, nil
+}
+
+// list returns no entry for a directory that cannot be read.
+func (r resolver) list(dir string) []fs.DirEntry {
+	entries, known := r.listings[dir]
+	if !known {
+		entries, _ = os.ReadDir(dir)
+		r.listings[dir] = entries
 	}
-	return target, err
+	return entries
 }
 
 // resolve returns the real path, and the links that lead there.

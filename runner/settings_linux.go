@@ -53,14 +53,13 @@ func (b *viewBuilder) noteSettings(dir string) {
 		return
 	}
 	b.searched[dir] = true
-	entries, _ := os.ReadDir(dir)
 	var found []string
-	for _, entry := range entries {
+	for _, entry := range b.list(dir) {
 		if isSetting(dir, entry) {
 			found = append(found, filepath.Join(dir, entry.Name()))
 		}
 		for _, deeper := range deeperSettings {
-			if strings.HasPrefix(deeper, entry.Name()+"/") {
+			if first(deeper) == entry.Name() {
 				found = append(found, filepath.Join(dir, deeper))
 			}
 		}
@@ -68,10 +67,15 @@ func (b *viewBuilder) noteSettings(dir string) {
 	b.settings = append(b.settings, b.realPaths(found)...)
 }
 
+// first returns the first name in a relative path.
+func first(path string) string {
+	name, _, _ := strings.Cut(path, "/")
+	return name
+}
+
 // noteInstallations does so for each directory with a bin, down to depth levels beneath dir.
 func (b *viewBuilder) noteInstallations(dir string, depth int) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
+	for _, entry := range b.list(dir) {
 		if !entry.IsDir() {
 			continue
 		}
@@ -86,7 +90,7 @@ func (b *viewBuilder) noteInstallations(dir string, depth int) {
 
 // systemSettings lists those beneath /usr.
 func systemSettings() []string {
-	b := &viewBuilder{searched: map[string]bool{}, resolver: resolver{}}
+	b := &viewBuilder{searched: map[string]bool{}, resolver: newResolver()}
 	b.noteSettings("/usr")
 	b.noteSettings("/usr/local")
 	for _, dir := range []string{"/usr/local", "/usr/local/share", "/usr/share", "/usr/lib"} {

@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
@@ -24,13 +22,17 @@ type survey struct {
 	settings func() []string // of the system directories
 
 	mu    sync.Mutex
-	views map[string]wire.View // by request
+	begun map[string]*viewBuilder // by request
+}
+
+func newSurvey() *survey {
+	return &survey{settings: sync.OnceValue(systemSettings), begun: map[string]*viewBuilder{}}
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
 // may not have been used.
 func NewSpare(isolation Isolation) *Spare {
-	host := &survey{settings: sync.OnceValue(systemSettings), views: map[string]wire.View{}}
+	host := newSurvey()
 	go host.settings()
 	return startSpare(isolation, host)
 }
@@ -51,23 +53,37 @@ func startSpare(isolation Isolation, host *survey) *Spare {
 	return s
 }
 
-// view returns what a sandbox is to see of the host. The Spare may be nil.
-func (s *Spare) view(c viewRequest) (wire.View, error) {
-	if s == nil {
-		return buildView(c, systemSettings)
-	}
+// Survey looks through what Path and ToolCache show, which is slow, and needs no
+// workspace. That saves [New] the time if it gets the same two and the same Hide,
+// and its workspace's tree lies in Hide.
+func (s *Spare) Survey(c Config) {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
-	key := fmt.Sprintf("%q", c)
-	view, known := s.host.views[key]
-	if !known {
-		var err error
-		if view, err = buildView(c, s.host.settings); err != nil {
-			return wire.View{}, err
-		}
-		s.host.views[key] = view
+	_, _ = s.host.begin(c.hostRequest("")) // New tries again, and reports
+}
+
+// view returns what a sandbox is to see of the host. The Spare may be nil.
+func (s *Spare) view(c Config) (wire.View, error) {
+	host := newSurvey()
+	if s != nil {
+		host = s.host
 	}
-	return wire.View{Mounts: slices.Clone(view.Mounts), Links: maps.Clone(view.Links)}, nil
+	host.mu.Lock()
+	defer host.mu.Unlock()
+	b, err := host.begin(c.hostRequest(c.Workspace.config.Tree))
+	if err != nil {
+		return wire.View{}, err
+	}
+	return b.finish(c, host.settings())
+}
+
+// begin is beginView, once for each request. The caller holds mu.
+func (s *survey) begin(request hostRequest) (_ *viewBuilder, err error) {
+	key := fmt.Sprintf("%q", request)
+	if s.begun[key] == nil {
+		s.begun[key], err = beginView(request)
+	}
+	return s.begun[key], err
 }
 
 // take returns the process, if it is of the tier and has not been taken.

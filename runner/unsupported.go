@@ -32,6 +32,9 @@ func NewSpare(Isolation) *Spare { return new(Spare) }
 // Next starts nothing either.
 func (*Spare) Next() *Spare { return new(Spare) }
 
+// Survey does nothing.
+func (*Spare) Survey(Config) {}
+
 // Close does nothing.
 func (*Spare) Close() error { return nil }
 

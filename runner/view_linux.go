@@ -32,46 +32,65 @@ type viewBuilder struct {
 	homes  []string // directories that are never shown whole
 	seen   map[string]bool
 
-	tree      string // whose links, like hidden ones, choose nothing
+	tree      string // whose links, like hidden ones, choose nothing; may be empty
 	toolCache string
 	settings  []string
 	searched  map[string]bool // for settings
 	resolver
 }
 
-// A viewRequest is all of a [Config] that a view is made from.
-type viewRequest struct {
-	Tree, ToolCache, Path         string
-	Hide, Installations, Programs []string
-	Mounts                        []Mount
+// A hostRequest is all that the first, slow part of a view is made from.
+type hostRequest struct {
+	tree, toolCache, path string
+	hidden                []string // real paths
 }
 
-func buildView(c viewRequest, systemSettings func() []string) (wire.View, error) {
-	b := &viewBuilder{View: wire.View{Links: map[string]string{}}, seen: map[string]bool{}, resolver: resolver{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, tree: c.Tree}
-	b.hidden = b.realPaths(c.Hide)
+// hostRequest leaves out a tree that is hidden anyway, so that the part can be
+// made before the tree is.
+func (c Config) hostRequest(tree string) hostRequest {
+	r := newResolver()
+	request := hostRequest{tree, c.ToolCache, c.Path, r.realPaths(c.Hide)}
+	overlaps := func(cache string) bool { return osutil.Within(tree, cache) || osutil.Within(cache, tree) }
+	if osutil.WithinAny(tree, request.hidden) && !slices.ContainsFunc(r.realPaths([]string{c.ToolCache}), overlaps) {
+		request.tree = ""
+	}
+	return request
+}
+
+// beginView shows the system, the tool cache and PATH.
+func beginView(c hostRequest) (*viewBuilder, error) {
+	b := &viewBuilder{
+		View: wire.View{Links: map[string]string{}}, hidden: c.hidden, tree: c.tree,
+		seen: map[string]bool{}, searched: map[string]bool{"/usr": true, "/usr/local": true}, resolver: newResolver(),
+	}
 	b.homes = b.realPaths([]string{os.Getenv("HOME"), os.TempDir(), "/root", "/home", "/tmp", "/var/tmp", "/etc", "/run", "/proc", "/dev", "/sys"})
-	inEtc, _ := os.ReadDir("/etc")
 	for _, pattern := range system {
 		prefix, isGlob := strings.CutSuffix(pattern, "*")
 		if !isGlob {
 			b.show(pattern)
 			continue
 		}
-		for _, entry := range inEtc {
-			if path := "/etc/" + entry.Name(); strings.HasPrefix(path, prefix) {
-				b.show(path)
+		for _, entry := range b.list("/etc") {
+			if strings.HasPrefix(entry.Name(), prefix[len("/etc/"):]) {
+				b.show("/etc/" + entry.Name())
 			}
 		}
 	}
-	b.settings = slices.Clone(systemSettings())
-	if c.ToolCache != "" {
-		if err := b.showToolCache(c.ToolCache); err != nil {
-			return wire.View{}, err
+	if c.toolCache != "" {
+		if err := b.showToolCache(c.toolCache); err != nil {
+			return nil, err
 		}
 	}
-	for _, dir := range filepath.SplitList(c.Path) {
+	for _, dir := range filepath.SplitList(c.path) {
 		b.showTools(dir)
 	}
+	return b, nil
+}
+
+// finish returns the view with the rest of what c asks for. The builder can be used again.
+func (b viewBuilder) finish(c Config, systemSettings []string) (wire.View, error) {
+	b.Mounts, b.Links, b.settings = slices.Clone(b.Mounts), maps.Clone(b.Links), slices.Concat(b.settings, systemSettings)
+	b.seen, b.searched = maps.Clone(b.seen), maps.Clone(b.searched)
 	for _, path := range c.Installations {
 		b.showInstallations(path)
 	}
@@ -103,7 +122,7 @@ func (b *viewBuilder) reach(path string) (resolved string, links map[string]stri
 			return "", fs.ErrPermission
 		}
 		target, err := b.readlink(step)
-		if err == nil && osutil.Within(step, b.tree) {
+		if err == nil && b.tree != "" && osutil.Within(step, b.tree) {
 			return "", fs.ErrPermission
 		}
 		return target, err

@@ -73,10 +73,10 @@ func newComparison(ctx context.Context, p *policy.Policy, tier runner.Isolation,
 	for _, name := range p.Read {
 		c.config.Mounts = append(c.config.Mounts, runner.Mount{Source: name})
 	}
-	set := toolchain.Find(toolchain.Host{
-		Environ: boundary.Environ(), Boundary: boundary, Checkout: c.dir, Dir: c.dir, InTree: func(string) bool { return false },
+	set := toolchain.ReadPath(toolchain.Host{
+		Environ: boundary.Environ(), Boundary: boundary, Dir: c.dir,
 		MayShow: p.MayShow, Private: actions.PrivatePaths(), ToolCache: c.config.ToolCache, Isolation: tier,
-	})
+	}).Find(toolchain.Tree{Root: c.dir, Has: func(string) bool { return false }})
 	if c.tools, err = set.Show(&c.config, dir); err != nil {
 		return nil, err
 	}

@@ -49,11 +49,12 @@ func run(ctx context.Context, rec *record.Record, p *plan.Plan, to *destination)
 	if end, err := to.skip(ctx, memory); err != nil {
 		return end, err
 	}
+	survey := session.StartSurvey(rec, p, task)
 	subject, err := subject.Take(ctx, rec, p, pull, memory)
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}
-	left, err := session.Run(ctx, rec, p, task, subject) // after this, nothing of the pull request's is alive
+	left, err := session.Run(ctx, rec, p, task, survey, subject) // after this, nothing of the pull request's is alive
 	if err = stopped(ctx, err); err != nil {
 		return outcome{}, err
 	}

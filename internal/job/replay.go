@@ -68,6 +68,7 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 	if err := rec.Open(p.Policy, p.Boundary); err != nil {
 		return false, err
 	}
+	survey := session.StartSurvey(rec, p, task)
 	s, err := subject.Take(ctx, rec, p, nil, nil)
 	if err != nil {
 		return false, err
@@ -75,7 +76,7 @@ func replay(ctx context.Context, rec *record.Record, f *plan.Forge, request plan
 		return false, fmt.Errorf("this checkout is the tree %s, and the proofs are about %s; check out %s, with no changes, and give the same include",
 			s.Tree.Digest.Short(), digest.Short(), reviewedCommit(saved))
 	}
-	prover, setupFailure, err := session.Prover(ctx, rec, p, task, s)
+	prover, setupFailure, err := session.Prover(ctx, rec, p, task, survey, s)
 	if err != nil {
 		return false, err
 	}

@@ -17,6 +17,7 @@ import (
 type pathEntry struct {
 	dir   string // as PATH spells it
 	shown bool   // it is the host's, and the sandbox may see it
+	at    trust.Path
 	name  string // in the checkout, if it lies there
 	// lost are its programs that the sandbox lacks, and that a later directory
 	// has another version of. Each gets a stand-in, which fails and says why.
@@ -24,7 +25,7 @@ type pathEntry struct {
 	why  string
 }
 
-func (s *Set) readPath() {
+func (s *Set) readHostEntries() {
 	dirs := filepath.SplitList(s.getenv("PATH"))
 	withheld := map[string][]string{}
 	for i, dir := range dirs {
@@ -33,13 +34,7 @@ func (s *Set) readPath() {
 		if !filepath.IsAbs(dir) {
 			place = filepath.Join(s.host.Dir, dir)
 		}
-		switch at := s.host.Boundary.Locate(place); {
-		case at.Untrusted():
-			if name, ok := s.nameInCheckout(at.String()); ok && at.Check() == nil {
-				e.name = name
-				s.readCheckoutEntry(&e, at.String(), dirs[i+1:])
-			}
-		case filepath.IsAbs(dir):
+		if e.at = s.host.Boundary.Locate(place); !e.at.Untrusted() && filepath.IsAbs(dir) {
 			why := s.withheld(dir)
 			if e.shown = why == ""; e.shown {
 				s.readShownEntry(&e, dirs[i+1:])
@@ -53,6 +48,19 @@ func (s *Set) readPath() {
 	}
 	for why, dirs := range withheld {
 		s.notef("not shown, since %s: %s", why, textfile.Words(dirs))
+	}
+}
+
+func (s *Set) readCheckoutEntries() {
+	dirs := filepath.SplitList(s.getenv("PATH"))
+	for i, e := range s.path {
+		if !e.at.Untrusted() {
+			continue
+		}
+		if name, ok := s.nameInCheckout(e.at.String()); ok && e.at.Check() == nil {
+			s.path[i].name = name
+			s.readCheckoutEntry(&s.path[i], e.at.String(), dirs[i+1:])
+		}
 	}
 	slices.Sort(s.Notes)
 	s.Notes = slices.Compact(s.Notes)
@@ -96,7 +104,7 @@ func (s *Set) readCheckoutEntry(e *pathEntry, dir string, later []string) {
 		}
 		return
 	}
-	absent := func(name string) bool { return !s.host.InTree(path.Join(e.name, name)) }
+	absent := func(name string) bool { return !s.tree.Has(path.Join(e.name, name)) }
 	e.lost, e.why = shadowing(dir, later, absent), fmt.Sprintf("%s is on PATH but not in the snapshot; add it with \"include: %s\"", e.name, toInclude(e.name))
 	if len(e.lost) > 0 {
 		s.notef("%s", e.why)

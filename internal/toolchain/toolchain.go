@@ -1,6 +1,6 @@
 // Package toolchain lets the programs on PATH be the same inside a sandbox as
 // outside. A version manager picks a program by its own files, by variables and
-// by HOME, of which a sandbox has none. [Find] lists what it needs to pick the
+// by HOME, of which a sandbox has none. [Path.Find] lists what it needs to pick the
 // same one, and leaves its settings out, since they can hold credentials (P2).
 // A program that cannot be shown fails, so that no other version runs in its place.
 package toolchain
@@ -22,10 +22,7 @@ import (
 type Host struct {
 	Environ  []string
 	Boundary *trust.Boundary
-	// Checkout is the root of the checkout, and Dir lies in it.
-	Checkout, Dir string
-	// InTree reports whether the sandbox has the checkout's file of this slash-separated name.
-	InTree func(name string) bool
+	Dir      string
 	// MayShow is the ceiling's word on a path.
 	MayShow func(path string) error
 	// Private are the runner's paths, of which a sandbox sees only the ToolCache.
@@ -36,12 +33,20 @@ type Host struct {
 	ForAgent bool
 }
 
+// Tree is the checkout, in which Host.Dir lies.
+type Tree struct {
+	Root string
+	// Has reports whether the sandbox has the checkout's file of this slash-separated name.
+	Has func(name string) bool
+}
+
 // Set is what a sandbox needs for the host's tools.
 type Set struct {
 	// Notes say what will differ inside.
 	Notes []string
 
 	host          Host
+	tree          Tree
 	path          []pathEntry
 	installations []string
 	programs      []string
@@ -54,10 +59,26 @@ type Set struct {
 	trusts  bool              // mise is to be told that it may read the workspace's files
 }
 
-// Find looks at the host. It runs nothing.
-func Find(h Host) *Set {
-	s := &Set{host: h, env: map[string]string{}, files: map[string]string{}, fileEnv: map[string]string{}, shims: map[string]string{}}
-	s.readPath()
+// Path is the host's directories on PATH, which can be read before there is a tree.
+type Path struct{ set Set }
+
+// ReadPath looks at the host. It runs nothing.
+func ReadPath(h Host) Path {
+	s := Set{host: h}
+	s.readHostEntries()
+	return Path{s}
+}
+
+// Shown returns those that a sandbox sees, in the form of PATH.
+func (p Path) Shown() string { return strings.Join(p.set.shown(), ":") }
+
+// Find adds the checkout's directories and the version managers. It runs nothing either.
+func (p Path) Find(tree Tree) *Set {
+	s := &Set{
+		Notes: slices.Clone(p.set.Notes), host: p.set.host, tree: tree, path: slices.Clone(p.set.path),
+		env: map[string]string{}, files: map[string]string{}, fileEnv: map[string]string{}, shims: map[string]string{},
+	}
+	s.readCheckoutEntries()
 	for _, add := range []func(){s.addShims, s.addRustup, s.addMise, s.addVolta, s.addPython, s.addRuby, s.addCorepack, s.addGo, s.addHomes} {
 		add()
 	}

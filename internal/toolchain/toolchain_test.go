@@ -26,13 +26,17 @@ func newHost(t *testing.T, files map[string]string, environ ...string) (h Host, 
 	testkit.WriteFiles(t, home, files)
 	checkout := home + "/src/app"
 	h = Host{
-		Environ: []string{"HOME=" + home}, Boundary: trust.Around(checkout), Checkout: checkout, Dir: checkout, Isolation: runner.Landlock,
-		InTree: func(string) bool { return false }, MayShow: func(string) error { return nil },
+		Environ: []string{"HOME=" + home}, Boundary: trust.Around(checkout), Dir: checkout, Isolation: runner.Landlock,
+		MayShow: func(string) error { return nil },
 	}
 	for _, variable := range environ {
 		h.Environ = append(h.Environ, strings.ReplaceAll(variable, "~", home))
 	}
 	return h, home
+}
+
+func find(h Host) *Set {
+	return ReadPath(h).Find(Tree{Root: h.Dir, Has: func(string) bool { return false }})
 }
 
 func lost(s *Set) (names []string) {
@@ -48,19 +52,19 @@ func TestTheNearestVersionOfEachToolWins(t *testing.T) {
 		"src/app/.tool-versions": "# a comment\nnodejs 22 # and another\n\n", "src/.tool-versions": "nodejs 20\nruby 3", ".tool-versions": "ruby 2\ngolang 1\n", "src/.nvmrc": "18\n",
 	}, "PATH=~/.asdf/shims")
 	want := map[string]string{".tool-versions": "nodejs 22\nruby 3\ngolang 1\n", ".asdfrc": "legacy_version_file = yes\n", ".nvmrc": "18\n"}
-	if got := Find(h).Files(); !maps.Equal(got, want) {
+	if got := find(h).Files(); !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestAVersionFileIsNotReadThroughTheCheckoutsLink(t *testing.T) {
 	h, home := newHost(t, map[string]string{".pyenv/shims/python": program, ".pyenv/versions/3/bin/python": program, "private": "text\n"}, "PATH=~/.pyenv/shims")
-	testkit.Symlink(t, home+"/private", h.Checkout+"/.python-version")
-	if got := Find(h).Files(); len(got) > 0 {
+	testkit.Symlink(t, home+"/private", h.Dir+"/.python-version")
+	if got := find(h).Files(); len(got) > 0 {
 		t.Errorf("the checkout's link gave %q", got)
 	}
 	testkit.Symlink(t, home+"/private", home+"/src/.python-version")
-	if got := Find(h).Files()[".python-version"]; got != "text\n" {
+	if got := find(h).Files()[".python-version"]; got != "text\n" {
 		t.Errorf("the host's own link gave %q", got)
 	}
 }
@@ -105,7 +109,7 @@ func TestWhatWouldBeAnotherVersionGetsAStandIn(t *testing.T) {
 			if c.link != "" {
 				testkit.Symlink(t, filepath.Join(home, c.link), filepath.Join(home, "links", filepath.Base(c.link)))
 			}
-			if got := lost(Find(h)); !slices.Equal(got, c.want) {
+			if got := lost(find(h)); !slices.Equal(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
@@ -115,7 +119,7 @@ func TestWhatWouldBeAnotherVersionGetsAStandIn(t *testing.T) {
 func TestOnlyABuildsPathLeadsIntoTheCheckout(t *testing.T) {
 	h, home := newHost(t, map[string]string{"bin/tool": program}, "PATH=~/src/app/.venv/bin:relative:~/bin", "VIRTUAL_ENV=~/src/app/.venv")
 	env := func() string {
-		return strings.Join(Shown{Find(h), "/"}.Env(runner.Paths{Workspace: "/workspace"}), "\n") + "\n"
+		return strings.Join(Shown{find(h), "/"}.Env(runner.Paths{Workspace: "/workspace"}), "\n") + "\n"
 	}
 	testkit.Contains(t, env(), "\nPATH=/workspace/.venv/bin:relative:"+home+"/bin\n", "VIRTUAL_ENV=/workspace/.venv\n")
 	h.ForAgent = true

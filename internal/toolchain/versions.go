@@ -50,13 +50,13 @@ func (s *Set) read(path string) string {
 
 // nameInCheckout returns the slash-separated name of a clean path in the checkout.
 func (s *Set) nameInCheckout(path string) (string, bool) {
-	name, _ := filepath.Rel(s.host.Checkout, path)
-	return filepath.ToSlash(name), trust.Within(path, s.host.Checkout)
+	name, _ := filepath.Rel(s.tree.Root, path)
+	return filepath.ToSlash(name), trust.Within(path, s.tree.Root)
 }
 
 func (s *Set) inTree(path string) bool {
 	name, ok := s.nameInCheckout(path)
-	return ok && s.host.InTree(name)
+	return ok && s.tree.Has(name)
 }
 
 func (s *Set) has(path string) bool { return s.inTree(path) || s.read(path) != "" }

@@ -72,7 +72,7 @@ func systemAuthorities() []byte {
 // operatorsAuthorities returns the certificates in a file of the host that the
 // setting read could show, and never a key that lies between them.
 func (s *session) operatorsAuthorities(name string) (certificates []byte) {
-	if !filepath.IsAbs(name) || s.checkReadable(name, "") != nil {
+	if !filepath.IsAbs(name) || checkReadable(s.plan, name, "") != nil {
 		return nil
 	}
 	text, err := textfile.Read(name, maxBundle)

@@ -79,7 +79,7 @@ var programDirs = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/
 // checkCache holds a cache to the rules of read. Since a set-up can change what
 // the agent sees of it, it must also hold nothing that the agent is started from.
 func (s *session) checkCache(c runner.Cache) error {
-	if err := s.checkReadable(c.Source, s.toolCache()); err != nil {
+	if err := checkReadable(s.plan, c.Source, s.host.toolCache); err != nil {
 		return err
 	}
 	source := trust.Real(c.Source)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/trust"
 	"github.com/fumehood/fumehood/runner"
 )
@@ -40,7 +41,7 @@ func (s *session) mounts(workspace string) (mounts []runner.Mount, err error) {
 		read = slices.Concat(read, s.task.Agent.Read)
 	}
 	for _, name := range read {
-		if err := s.checkReadable(name, s.toolCache()); err != nil {
+		if err := checkReadable(s.plan, name, s.host.toolCache); err != nil {
 			return nil, s.plan.Policy.Blame("read", fmt.Errorf("%s: %w", name, err))
 		}
 		mounts = append(mounts, runner.Mount{Source: name})
@@ -49,22 +50,22 @@ func (s *session) mounts(workspace string) (mounts []runner.Mount, err error) {
 }
 
 // toolCache returns the runner's, if a sandbox may see it.
-func (s *session) toolCache() string {
-	if dir := os.Getenv("RUNNER_TOOL_CACHE"); s.checkReadable(dir, dir) == nil {
+func toolCache(p *plan.Plan) string {
+	if dir := os.Getenv("RUNNER_TOOL_CACHE"); checkReadable(p, dir, dir) == nil {
 		return dir
 	}
 	return ""
 }
 
 // checkReadable keeps the setting read from undoing P1 or P2.
-func (s *session) checkReadable(name, toolCache string) error {
+func checkReadable(p *plan.Plan, name, toolCache string) error {
 	if _, err := os.Stat(name); err != nil {
 		return errors.New("it does not exist, or cannot be reached")
 	}
-	if s.plan.Boundary.Locate(name).Untrusted() {
+	if p.Boundary.Locate(name).Untrusted() {
 		return errors.New("it is in the checkout, which the agent sees only as a snapshot; add untracked files with include")
 	}
-	if err := s.plan.Policy.MayShow(name); err != nil {
+	if err := p.Policy.MayShow(name); err != nil {
 		return err
 	}
 	name = trust.Real(name)

@@ -17,8 +17,11 @@ import (
 
 // Prover prepares all that a session would, and starts no agent. It also says
 // why the set-up failed, if it did.
-func Prover(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (_ *prove.Prover, setupFailure string, err error) {
-	s := &session{rec: rec, plan: p, task: task, subject: subject, asking: make(chan struct{}, 1)}
+func Prover(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, survey Survey, subject *subject.Subject) (_ *prove.Prover, setupFailure string, err error) {
+	s, err := newSession(rec, p, task, survey, subject)
+	if err != nil {
+		return nil, "", err
+	}
 	box, err := s.buildSandbox(ctx)
 	if err != nil {
 		return nil, "", err
@@ -45,7 +48,7 @@ func (s *session) scratchEnvironment() []string {
 // newProver's sandboxes get what a command would, whichever agent ran, but nothing
 // of this one run: a replay must find the same.
 func (s *session) newProver(box sandbox) (*prove.Prover, error) {
-	plain := &session{rec: s.rec, plan: s.plan, task: s.task, subject: s.subject, toolEnv: s.toolEnv}
+	plain := &session{rec: s.rec, plan: s.plan, task: s.task, subject: s.subject, host: s.host, toolEnv: s.toolEnv}
 	plain.task.Agent = nil
 	env, err := plain.environment(runner.Paths{Workspace: box.Paths().Workspace}, s.subject.Git.Env)
 	if err != nil {

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
-	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/doctor"
 	"github.com/fumehood/fumehood/internal/job/plan"
@@ -72,8 +70,7 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	g.model = runner.Config{
 		Isolation: runner.Isolation(p.Isolation), Scratch: p.Scratch, StateDir: s.subject.WorkDir, AllowListen: p.AllowListen,
 		UnsafeWithoutLandlock: p.UnsafeWithoutLandlock, VM: doctor.VM(p),
-		ToolCache: s.toolCache(), Context: s.subject.ContextDir, Mounts: mounts,
-		Hide:   slices.Concat(actions.PrivatePaths(), s.plan.Boundary.Roots(), []string{s.subject.WorkDir, s.subject.StoreDir, s.rec.Dir()}),
+		ToolCache: s.host.toolCache, Hide: hidden(s.rec, s.plan, s.subject.WorkDir), Context: s.subject.ContextDir, Mounts: mounts,
 		Limits: runner.Limits{Time: p.Timeout, Memory: cmp.Or(p.MaxMemory, defaultMemory(p)), Processes: int(p.MaxProcs), Disk: p.MaxDisk, Output: p.MaxOutput},
 		Rules:  runner.Rules{Allow: execRules(p.AllowExec), Deny: execRules(p.DenyExec), Ask: execRules(p.AskExec)},
 		Ask: func(ctx context.Context, e runner.Exec) bool {

@@ -29,10 +29,16 @@ type session struct {
 	plan    *plan.Plan
 	task    plan.Task
 	subject *subject.Subject
+	host    *host
 	asking  chan struct{} // holds the one approval that is being asked for
 	trouble trouble
 	// toolEnv gives the variables of the host's tools. It is set before the first sandbox is built.
 	toolEnv func(runner.Paths) []string
+}
+
+func newSession(rec *record.Record, p *plan.Plan, task plan.Task, survey Survey, subject *subject.Subject) (*session, error) {
+	host, err := survey.wait()
+	return &session{rec: rec, plan: p, task: task, subject: subject, host: host, asking: make(chan struct{}, 1)}, err
 }
 
 // Left is what a session leaves. Nothing in Outbox has been checked.
@@ -57,8 +63,11 @@ type Left struct {
 }
 
 // Run runs the task on the subject.
-func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, subject *subject.Subject) (*Left, error) {
-	s := &session{rec: rec, plan: p, task: task, subject: subject, asking: make(chan struct{}, 1)}
+func Run(ctx context.Context, rec *record.Record, p *plan.Plan, task plan.Task, survey Survey, subject *subject.Subject) (*Left, error) {
+	s, err := newSession(rec, p, task, survey, subject)
+	if err != nil {
+		return nil, err
+	}
 	box, err := s.buildSandbox(ctx)
 	if err != nil {
 		return nil, err

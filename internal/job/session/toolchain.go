@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,14 +16,10 @@ import (
 // showTools has c show the programs of the host, and the tree where they expect it.
 func (s *session) showTools(ctx context.Context, c *runner.Config, workspace string) (err error) {
 	tree := s.subject.Tree
-	set := toolchain.Find(toolchain.Host{
-		Environ: os.Environ(), Boundary: s.plan.Boundary, Checkout: s.subject.Checkout.Root(), Dir: s.plan.Boundary.Dir,
-		MayShow: s.plan.Policy.MayShow, Private: actions.PrivatePaths(), ToolCache: c.ToolCache, Isolation: c.Isolation, ForAgent: s.task.Agent != nil,
-		InTree: func(name string) bool {
-			_, found := slices.BinarySearchFunc(tree.Manifest, name, func(e snapshot.Entry, name string) int { return strings.Compare(e.Path, name) })
-			return found
-		},
-	})
+	set := s.host.path.Find(toolchain.Tree{Root: s.subject.Checkout.Root(), Has: func(name string) bool {
+		_, found := slices.BinarySearchFunc(tree.Manifest, name, func(e snapshot.Entry, name string) int { return strings.Compare(e.Path, name) })
+		return found
+	}})
 	if agent := s.task.Agent; agent != nil {
 		if agent.Program, err = set.PinAgent(ctx, agent.Program); err != nil {
 			return err
