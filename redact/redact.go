@@ -133,10 +133,15 @@ const Unscanned = "unscanned"
 // ErrUnscanned reports text that would have taken too much work to scan.
 var ErrUnscanned = errors.New("a part of the text is too costly to scan")
 
+// scanBuffers spare each small file and variable one of its own.
+var scanBuffers = sync.Pool{New: func() any { return new(make([]byte, 16<<10)) }}
+
 // Scan reads src to its end and returns where its secrets are. The error is
 // that of src, or [ErrUnscanned].
 func (r *Redactor) Scan(src io.Reader, opts ...Option) (findings []Finding, err error) {
-	w := r.NewWriter(io.Discard, opts...)
+	w, spare := r.NewWriter(io.Discard, opts...), scanBuffers.Get().(*[]byte)
+	w.buf = (*spare)[:0]
+	defer scanBuffers.Put(spare)
 	OnFinding(func(f Finding) {
 		if f.Rule == Unscanned && !f.Known {
 			err = fmt.Errorf("line %d: %w", f.Line, ErrUnscanned)

@@ -21,7 +21,7 @@ type excuse struct {
 }
 
 func (r *Rule) excuses() (excuses []excuse) {
-	for _, a := range r.file.allowlistsOf(*r.source) {
+	for _, a := range r.allowlists() {
 		all, byLine := a.needsAll(), a.RegexTarget == "line" && len(a.Regexes) > 0
 		if all && (byLine || len(a.Paths)+len(a.Commits) > 0) {
 			continue

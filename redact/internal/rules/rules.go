@@ -3,7 +3,6 @@
 package rules
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/pelletier/go-toml/v2"
-	"github.com/zricethezav/gitleaks/v8/config"
 
 	"github.com/fumehood/fumehood/redact/internal/literal"
 	"github.com/fumehood/fumehood/redact/internal/pattern"
@@ -65,6 +63,8 @@ type source struct {
 	Allowlists      []allowlist
 	SkipReport      bool
 	Kind            kind // heeded only in a built-in rule
+
+	text string // the TOML of a built-in rule, whose allowlists are decoded when they are needed
 }
 
 // A kind says what marks a rule's secret, and so how a match is judged.
@@ -88,29 +88,6 @@ type allowlist struct {
 
 func (a allowlist) needsAll() bool {
 	return strings.EqualFold(a.Condition, "and") || a.Condition == "&&"
-}
-
-//go:embed own.toml
-var own []byte
-
-// Builtin returns Fumehood's rules and gitleaks'.
-var Builtin = sync.OnceValue(loadBuiltin)
-
-func loadBuiltin() []*Rule {
-	// Every start pays for each page that this touches, so nothing is copied to grow.
-	f := file{Rules: make([]source, 0, 1024)}
-	if err := toml.Unmarshal(slices.Concat([]byte(config.DefaultConfig), own), &f); err != nil {
-		panic("redact: the built-in rules do not parse: " + err.Error())
-	}
-	harden(&f)
-	f.Rules = append(append(f.Rules, assignments()...), commands()...)
-	for _, token := range prefixedTokens {
-		f.Rules = append(f.Rules, token.source())
-	}
-	for _, s := range services {
-		f.Rules = append(f.Rules, s.source())
-	}
-	return f.rules(true)
 }
 
 // Parse reads more rules.

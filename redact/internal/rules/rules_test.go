@@ -1,9 +1,13 @@
 package rules
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/zricethezav/gitleaks/v8/config"
 
 	"github.com/fumehood/fumehood/redact/internal/pattern"
 )
@@ -39,6 +43,37 @@ func TestAGlanceRulesOutNoSecret(t *testing.T) {
 		}
 		if spared == 0 || found == 0 {
 			t.Errorf("%s: %d matches were spared, and %d secrets found", id, spared, found)
+		}
+	}
+}
+
+func TestAStartReadsOfEachRuleWhatTheWholeFileSays(t *testing.T) {
+	for name, text := range map[string]string{"gitleaks'": config.DefaultConfig, "ours": own, "ours with CRLF": strings.ReplaceAll(own, "\n", "\r\n")} {
+		var whole file
+		mustParse(toml.Unmarshal([]byte(text), &whole))
+		outlines := appendOutlines(nil, text)
+		if len(outlines) != len(whole.Rules) || len(outlines) == 0 {
+			t.Fatalf("%s: %d rules were read, of %d", name, len(outlines), len(whole.Rules))
+		}
+		for i, want := range whole.Rules {
+			if want.Allowlists, want.text = nil, outlines[i].text; !reflect.DeepEqual(outlines[i], want) {
+				t.Errorf("%s: got %+v, want %+v", name, outlines[i], want)
+			}
+		}
+	}
+}
+
+func TestEachBuiltinRuleGetsItsAllowlists(t *testing.T) {
+	var whole file
+	mustParse(toml.Unmarshal([]byte(config.DefaultConfig+own), &whole))
+	harden(&whole)
+	for i, rule := range Builtin() {
+		s := *rule.source // one that is written in Go has only the shared allowlist
+		if s.text != "" {
+			s = whole.Rules[slices.IndexFunc(whole.Rules, func(other source) bool { return other.ID == s.ID && other.Regex == s.Regex })]
+		}
+		if got, want := rule.allowlists(), whole.allowlistsOf(s); len(got) == 0 || !reflect.DeepEqual(got, want) {
+			t.Errorf("rule %d, %s: got %+v, want %+v", i, rule.ID, got, want)
 		}
 	}
 }
