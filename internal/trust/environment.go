@@ -12,27 +12,28 @@ import (
 // LookPath finds a program of the host's, as an absolute path. It passes over
 // all that the pull request could have put on PATH.
 func (b *Boundary) LookPath(name string) (string, error) {
-	candidates := []string{name}
 	if filepath.Base(name) == name {
-		candidates = nil
-		for _, dir := range filepath.SplitList(b.SearchPath(os.Getenv("PATH"))) {
-			candidates = append(candidates, filepath.Join(dir, name))
+		for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+			if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && b.isSearched(dir) && !b.Locate(program).Untrusted() {
+				return program, nil
+			}
 		}
 	} else if b.Locate(name).Untrusted() {
 		return "", fmt.Errorf("%s is inside the checkout, where a pull request can change it", name)
-	}
-	for _, candidate := range candidates {
-		if program, err := exec.LookPath(candidate); err == nil && !b.Locate(program).Untrusted() {
-			return filepath.Abs(program)
-		}
+	} else if program, err := exec.LookPath(name); err == nil && !b.Locate(program).Untrusted() {
+		return filepath.Abs(program)
 	}
 	return "", fmt.Errorf("%s is not a program, or not on PATH", name)
 }
 
-// SearchPath returns the host's directories in a value of PATH. A relative one
-// means the checkout to whatever is started there.
+// SearchPath returns the host's directories in a value of PATH.
 func (b *Boundary) SearchPath(list string) string {
-	return without(list, func(dir string) bool { return !filepath.IsAbs(dir) || b.Locate(dir).Untrusted() })
+	return without(list, func(dir string) bool { return !b.isSearched(dir) })
+}
+
+// isSearched refuses a relative directory, which means the checkout to whatever is started there.
+func (b *Boundary) isSearched(dir string) bool {
+	return filepath.IsAbs(dir) && !b.Locate(dir).Untrusted()
 }
 
 func without(list string, drop func(string) bool) string {
