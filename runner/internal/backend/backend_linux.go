@@ -11,6 +11,7 @@ import (
 
 	"github.com/fumehood/fumehood/runner/internal/bpf"
 	"github.com/fumehood/fumehood/runner/internal/limits"
+	"github.com/fumehood/fumehood/runner/internal/osutil"
 	"github.com/fumehood/fumehood/runner/internal/wire"
 )
 
@@ -76,7 +77,7 @@ func Spawn(role string, start func(*Process) error) (*Process, error) {
 	}
 	defer theirs.Close()
 	p := &Process{Conn: conn, Cmd: SelfCommand(role, theirs), Owner: wire.Owner{UID: os.Geteuid(), GID: os.Getegid()}}
-	if err := start(p); err != nil {
+	if err := osutil.WithLooseTimers(func() error { return start(p) }); err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -24,6 +24,7 @@ import (
 func Run(init *wire.Conn) error {
 	// If memory runs out, the kernel is to pick the sandbox and not the runner.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	osutil.UseUsualTimers()
 	if err := init.Send(wire.Message{Kind: wire.Ready}); err != nil {
 		return err
 	}
