@@ -49,6 +49,8 @@ func TestTheCheckoutRunsNothingOnTheHost(t *testing.T) {
 	}
 	testkit.WriteFiles(t, l.dir, map[string]string{"a.txt": "two\n"})
 	l.run(0, "git status --short; git diff")
+	testkit.Git(t, l.dir, "-c", "core.fsmonitor=", "-c", "filter.x.clean=", "update-index", "--index-version", "4") // which only git reads
+	l.run(0, "git status --short; git diff")
 	if _, err := os.Stat(mark); err == nil {
 		t.Fatal("the repository's configuration ran a program")
 	}

@@ -2,8 +2,8 @@
 // writes the clean .git that the agent gets with them.
 //
 // The checkout is untrusted, and its git configuration can name programs. So
-// git runs in it only to list the index and the refs and to read a commit, with
-// every such program switched off. All else happens in a private repository
+// git runs in it only to read commits, and an index or refs of an unusual form,
+// with every such program switched off. All else happens in a private repository
 // that borrows the checkout's objects and nothing more.
 package checkout
 

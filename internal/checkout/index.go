@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
@@ -28,6 +29,7 @@ const (
 	flagIntentToAdd  = 1 << 29
 	flagSkipWorktree = 1 << 30
 	stageShift       = 12
+	lengthMask       = 1<<stageShift - 1
 )
 
 // indexEntry is one file that git tracks.
@@ -51,8 +53,7 @@ func stampOf(info fs.FileInfo) stamp {
 func (s stamp) time() time.Time { return time.Unix(int64(s.sec), int64(s.nsec)) }
 
 // parseIndexListing reads the output of "ls-files -z --stage --debug": for each
-// entry "MODE ID STAGE\tPATH\0", then indented lines of "name: value". Asking
-// git spares us the split, sparse and compressed forms of the index.
+// entry "MODE ID STAGE\tPATH\0", then indented lines of "name: value".
 func parseIndexListing(listing string) ([]indexEntry, error) {
 	var entries []indexEntry
 	for listing != "" {
@@ -94,6 +95,42 @@ func number(s string, base int) uint32 {
 	return uint32(n)
 }
 
+var errUnusualIndex = errors.New("only git can read this index")
+
+// decodeIndex reads an index as a clone leaves it, and spares most runs a process:
+// version 2 of gitformat-index(5) with SHA-1, neither split nor sparse. Any other
+// is an error, so that git decides.
+func decodeIndex(file []byte) ([]indexEntry, error) {
+	const header, fixed = 12, 62 // the sizes of that, and of an entry up to its path
+	end := len(file) - sha1.Size
+	if end < header || string(file[:8]) != "DIRC\x00\x00\x00\x02" || sha1.Sum(file[:end]) != [sha1.Size]byte(file[end:]) {
+		return nil, errUnusualIndex
+	}
+	count, rest := binary.BigEndian.Uint32(file[8:]), file[header:end]
+	word := func(i int) uint32 { return binary.BigEndian.Uint32(rest[4*i:]) }
+	var entries []indexEntry
+	for range count {
+		path, _, ended := bytes.Cut(rest[min(fixed, len(rest)):], []byte{0})
+		size := (fixed + len(path) + 8) &^ 7
+		if !ended || size > len(rest) {
+			return nil, errUnusualIndex
+		}
+		flags := word(15) >> 16
+		e := indexEntry{string(path), hex.EncodeToString(rest[40:60]), word(6), flags &^ lengthMask, stamp{word(2), word(3), word(9)}}
+		if flags&flagExtended != 0 || int(flags&lengthMask) != min(len(path), lengthMask) || checkTreePath(e.path) != nil {
+			return nil, errUnusualIndex
+		}
+		entries, rest = append(entries, e), rest[size:]
+	}
+	for len(rest) > 0 { // an extension that begins with a capital may be ignored
+		if len(rest) < 8 || rest[0] < 'A' || rest[0] > 'Z' || uint64(word(1)) > uint64(len(rest)-8) {
+			return nil, errUnusualIndex
+		}
+		rest = rest[8+word(1):]
+	}
+	return entries, nil
+}
+
 // encodeIndex writes version 3 of gitformat-index(5).
 func encodeIndex(entries []indexEntry, useSHA256 bool) []byte {
 	b := append(make([]byte, 0, 128*(len(entries)+1)), "DIRC\x00\x00\x00\x03"...)
@@ -105,7 +142,7 @@ func encodeIndex(entries []indexEntry, useSHA256 bool) []byte {
 			b = binary.BigEndian.AppendUint32(b, field)
 		}
 		b, _ = hex.AppendDecode(b, []byte(e.id)) // checked when it was read
-		flags := uint16(e.flags) | uint16(min(len(e.path), 0xfff))
+		flags := uint16(e.flags) | uint16(min(len(e.path), lengthMask))
 		if extended := uint16(e.flags >> 16); extended != 0 {
 			b = binary.BigEndian.AppendUint16(b, flags|flagExtended)
 			flags = extended

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // repository is what was read of the user's checkout, or of a submodule in it.
@@ -27,18 +25,15 @@ type repository struct {
 	submodules map[string]*repository // by path; those that are checked out
 }
 
-type ref struct{ name, id string }
-
-func openRepository(ctx context.Context, git *gitProgram, at location) (*repository, error) {
+func openRepository(ctx context.Context, git *gitProgram, at location) (_ *repository, err error) {
 	r := &repository{location: at, git: git}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.readIndex(ctx) })
-	group.Go(func() error { return r.readRefs(ctx) })
-	group.Go(func() (err error) {
-		r.config, err = at.ownConfig()
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	if r.config, err = at.ownConfig(); err == nil {
+		err = r.readIndex(ctx)
+	}
+	if err == nil {
+		err = r.readRefs(ctx)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading the repository %s: %w", at.root, err)
 	}
 	return r, nil
@@ -51,43 +46,24 @@ func (r *repository) query(ctx context.Context, args ...string) (string, error) 
 	return r.git.output(ctx, gitCall{gitDir: r.gitDir, args: args, env: []string{"GIT_WORK_TREE=" + r.root}})
 }
 
-func (r *repository) readIndex(ctx context.Context) error {
-	if info, err := os.Stat(filepath.Join(r.gitDir, "index")); err == nil {
+func (r *repository) readIndex(ctx context.Context) (err error) {
+	name := filepath.Join(r.gitDir, "index")
+	if info, err := os.Stat(name); err == nil {
 		r.indexTime = info.ModTime()
 	}
-	listing, err := r.query(ctx, "ls-files", "-z", "--full-name", "--stage", "--debug", "--", ":/")
-	if err == nil {
-		r.index, err = parseIndexListing(listing)
+	content, _ := readGitFile(name) // if that fails, git says why
+	if r.index, err = decodeIndex([]byte(content)); err != nil {
+		r.index, err = r.indexByGit(ctx)
 	}
 	return err
 }
 
-// readRefs keeps branches and tags. The stash and other private refs are not
-// under review.
-func (r *repository) readRefs(ctx context.Context) error {
-	listing, err := r.query(ctx, "show-ref", "--head")
-	if err != nil && !foundNothing(err) {
-		return err
+func (r *repository) indexByGit(ctx context.Context) ([]indexEntry, error) {
+	listing, err := r.query(ctx, "ls-files", "-z", "--full-name", "--stage", "--debug", "--", ":/")
+	if err != nil {
+		return nil, err
 	}
-	for line := range strings.Lines(listing) {
-		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		switch {
-		case name == "HEAD":
-			r.head = id
-		case strings.HasPrefix(name, "refs/heads/"), strings.HasPrefix(name, "refs/tags/"), strings.HasPrefix(name, "refs/remotes/"):
-			r.refs = append(r.refs, ref{name: name, id: id})
-		}
-	}
-	head, _ := readGitFile(filepath.Join(r.gitDir, "HEAD"))
-	if head == "ref: refs/heads/.invalid\n" { // a reftable holds the real one
-		head, _ = r.query(ctx, "symbolic-ref", "HEAD")
-	}
-	branch := strings.TrimSpace(strings.TrimPrefix(head, "ref:"))
-	unborn := r.head == "" && strings.HasPrefix(branch, "refs/heads/")
-	if unborn || slices.Contains(r.refs, ref{name: branch, id: r.head}) {
-		r.branch = branch
-	}
-	return nil
+	return parseIndexListing(listing)
 }
 
 // parents reads the commit itself, since a shallow clone hides them from a log.
