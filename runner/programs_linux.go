@@ -119,9 +119,7 @@ func (b *viewBuilder) showPrefix(dir string) {
 	b.noteSettings(prefix)
 	// Most parts are absent, and the listing tells without a call for each.
 	entries := b.list(prefix)
-	mayHave := func(part string) bool {
-		return len(entries) == 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), first(part)) })
-	}
+	mayHave := func(part string) bool { return len(entries) == 0 || hasEntry(entries, first(part)) }
 	if mayHave("versions") {
 		b.noteInstallations(prefix+"/versions", 1)
 	}

@@ -73,6 +73,10 @@ func first(path string) string {
 	return name
 }
 
+func hasEntry(entries []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+}
+
 // noteInstallations does so for each directory with a bin, down to depth levels beneath dir.
 func (b *viewBuilder) noteInstallations(dir string, depth int) {
 	for _, entry := range b.list(dir) {
@@ -123,7 +127,11 @@ func (b *viewBuilder) coverSettings(named []wire.Mount) {
 		if slices.ContainsFunc(named, func(m wire.Mount) bool { return m.Source == m.Target && osutil.Within(path, m.Source) }) {
 			continue
 		}
-		if entries, err := os.ReadDir(path); !b.visible(path) || err == nil && len(entries) == 0 {
+		if !b.visible(path) {
+			continue
+		}
+		entries, err := os.ReadDir(path)
+		if err == nil && len(entries) == 0 {
 			continue
 		}
 		b.Mounts = slices.DeleteFunc(b.Mounts, func(m wire.Mount) bool { return m == wire.Mount{Source: path, Target: path} })
@@ -131,6 +139,9 @@ func (b *viewBuilder) coverSettings(named []wire.Mount) {
 			b.Mounts = append(b.Mounts, wire.Mount{Target: path})
 		}
 		for _, part := range harmlessSettings {
+			if err == nil && !hasEntry(entries, first(part)) {
+				continue
+			}
 			if part = filepath.Join(path, part); slices.Contains(b.realPaths([]string{part}), part) && !b.isHidden(part) {
 				b.Mounts = append(b.Mounts, wire.Mount{Source: part, Target: part})
 			}

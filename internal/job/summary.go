@@ -48,7 +48,7 @@ func announce(rec *record.Record, to *destination, end outcome) {
 }
 
 func setOutputs(rec *record.Record, mode plan.Mode, t *tally) (err error) {
-	if mode == plan.Step { // they are the step's own
+	if mode == plan.Step || !actions.OutputFile.Provided() { // a step's are its own
 		return nil
 	}
 	var findings, severity string

@@ -36,9 +36,9 @@ func (s *Set) readHostEntries() {
 		}
 		if e.at = s.host.Boundary.Locate(place); !e.at.Untrusted() && filepath.IsAbs(dir) {
 			why := s.withheld(dir)
-			if e.shown = why == ""; e.shown {
+			if e.shown = why == ""; e.shown && !slices.Contains(dirs[:i], dir) { // a repeated one adds nothing
 				s.readShownEntry(&e, dirs[i+1:])
-			} else if exists(dir) {
+			} else if !e.shown && exists(dir) {
 				withheld[why] = append(withheld[why], dir)
 				e.why = fmt.Sprintf("the programs in %s are not shown, since %s", dir, why)
 				e.lost = shadowing(dir, dirs[i+1:], s.needsStandIn)

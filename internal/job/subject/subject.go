@@ -97,17 +97,17 @@ func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan
 	var history *checkout.History
 	historyDir := filepath.Join(s.WorkDir, "history")
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		defer record.Recover(&err)
-		history, err = s.Checkout.PackHistory(groupCtx, historyDir)
-		return err
-	})
 	group.Go(func() error {
 		return p.Secrets.UnlessCommitted(func() (err error) {
 			defer record.Recover(&err)
 			s.Tree, err = s.freeze(groupCtx, rec, p, files)
 			return err
 		})
+	})
+	group.Go(func() (err error) { // the goroutine that is started last runs first, and this one starts git
+		defer record.Recover(&err)
+		history, err = s.Checkout.PackHistory(groupCtx, historyDir)
+		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err

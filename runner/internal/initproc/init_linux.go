@@ -38,18 +38,15 @@ type initProcess struct {
 func Run(caller *wire.Conn, tiers map[string]backend.Backend) error {
 	in := &initProcess{caller: caller, cgroup: limits.NewCgroup()}
 	defer in.removeCgroup()
-	if err := protectSelf(); err != nil {
+	// The stage starts up while the root is built.
+	if err := errors.Join(protectSelf(), in.startStage()); err != nil {
 		return err
 	}
+	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE) // only now, or the command would too
 	build, err := caller.Expect(wire.Build)
 	if err != nil {
 		return err
 	}
-	// The stage starts up while the root is built.
-	if err := in.startStage(); err != nil {
-		return err
-	}
-	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE) // only now, or the command would too
 	in.Plan = build.Plan
 	defer in.cleanUpIfOrphaned()
 	handOver, err := in.build(tiers[in.Tier], build.Files())
