@@ -61,7 +61,7 @@ func (c Config) plan(tier backend.Backend) (p *wire.Plan, err error) {
 	if p.Links, err = c.Workspace.links(); err != nil {
 		return p, err
 	}
-	if p.View, err = c.Spare.view(c); err != nil {
+	if p.View, err = c.Spare.survey().view(c); err != nil {
 		return p, err
 	}
 	if err = tier.Prepare(p, c.StateDir); c.OutboxSize == 0 {

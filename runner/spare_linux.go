@@ -2,8 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
-	"sync"
 
 	"github.com/fumehood/fumehood/runner/internal/backend"
 	"github.com/fumehood/fumehood/runner/internal/wire"
@@ -15,18 +13,6 @@ type Spare struct {
 	tier    Isolation
 	started chan *backend.Process // gives the process once, and then nil
 	host    *survey
-}
-
-// survey is what a line of spares has found out about the host.
-type survey struct {
-	settings func() []string // of the system directories
-
-	mu    sync.Mutex
-	begun map[string]*viewBuilder // by request
-}
-
-func newSurvey() *survey {
-	return &survey{settings: sync.OnceValue(systemSettings), begun: map[string]*viewBuilder{}}
 }
 
 // NewSpare starts a Spare in the background, for [Config.Spare]. Close it if it
@@ -53,37 +39,21 @@ func startSpare(isolation Isolation, host *survey) *Spare {
 	return s
 }
 
-// Survey looks through what Path and ToolCache show, which is slow, and needs no
+// Survey looks through what c's Path and ToolCache show, which is slow and needs no
 // workspace. That saves [New] the time if it gets the same two and the same Hide,
-// and its workspace's tree lies in Hide.
+// with its tree in Hide.
 func (s *Spare) Survey(c Config) {
 	s.host.mu.Lock()
 	defer s.host.mu.Unlock()
 	_, _ = s.host.begin(c.hostRequest("")) // New tries again, and reports
 }
 
-// view returns what a sandbox is to see of the host. The Spare may be nil.
-func (s *Spare) view(c Config) (wire.View, error) {
-	host := newSurvey()
-	if s != nil {
-		host = s.host
+// survey returns that of the Spare, which may be nil.
+func (s *Spare) survey() *survey {
+	if s == nil {
+		return newSurvey()
 	}
-	host.mu.Lock()
-	defer host.mu.Unlock()
-	b, err := host.begin(c.hostRequest(c.Workspace.config.Tree))
-	if err != nil {
-		return wire.View{}, err
-	}
-	return b.finish(c, host.settings())
-}
-
-// begin is beginView, once for each request. The caller holds mu.
-func (s *survey) begin(request hostRequest) (_ *viewBuilder, err error) {
-	key := fmt.Sprintf("%q", request)
-	if s.begun[key] == nil {
-		s.begun[key], err = beginView(request)
-	}
-	return s.begun[key], err
+	return s.host
 }
 
 // take returns the process, if it is of the tier and has not been taken.

@@ -39,24 +39,6 @@ type viewBuilder struct {
 	resolver
 }
 
-// A hostRequest is all that the first, slow part of a view is made from.
-type hostRequest struct {
-	tree, toolCache, path string
-	hidden                []string // real paths
-}
-
-// hostRequest leaves out a tree that is hidden anyway, so that the part can be
-// made before the tree is.
-func (c Config) hostRequest(tree string) hostRequest {
-	r := newResolver()
-	request := hostRequest{tree, c.ToolCache, c.Path, r.realPaths(c.Hide)}
-	overlaps := func(cache string) bool { return osutil.Within(tree, cache) || osutil.Within(cache, tree) }
-	if osutil.WithinAny(tree, request.hidden) && !slices.ContainsFunc(r.realPaths([]string{c.ToolCache}), overlaps) {
-		request.tree = ""
-	}
-	return request
-}
-
 // beginView shows the system, the tool cache and PATH.
 func beginView(c hostRequest) (*viewBuilder, error) {
 	b := &viewBuilder{

@@ -108,8 +108,8 @@ type steps func(context.Context, *record.Record, *plan.Plan, *destination) (outc
 // supervise makes the plan, takes the steps, and finishes however they end.
 func supervise(ctx context.Context, out Output, request plan.Request, steps steps) int {
 	ctx, rec := record.New(ctx, out.Log, out.Redactor)
-	defer rec.WatchSignals(ctx)()
 	go rec.Text("\n") // loads the rules meanwhile
+	defer rec.WatchSignals(ctx)()
 
 	f := plan.NewForge(rec, request)
 	var to *destination

@@ -93,12 +93,12 @@ type pin struct {
 func pinFiles(files, changeable []string) (*pin, error) {
 	watched := map[string]uint32{}
 	for _, file := range files {
-		way := osutil.Follow(file, os.Readlink)
+		way := osutil.Follow(file, func(step string) (string, error) {
+			watched[step] |= unix.IN_MOVE_SELF | unix.IN_DELETE_SELF
+			return os.Readlink(step)
+		})
 		if way.Err != nil {
 			return nil, way.Err
-		}
-		for _, step := range way.Steps {
-			watched[step] |= unix.IN_MOVE_SELF | unix.IN_DELETE_SELF
 		}
 		for _, step := range append(slices.Collect(maps.Keys(way.Links)), way.End) {
 			watched[step] |= unix.IN_ATTRIB | unix.IN_MODIFY | unix.IN_CLOSE_WRITE

@@ -12,12 +12,12 @@ import (
 type Way struct {
 	End   string            // the real path, or with err the first that fails
 	Rest  string            // what comes after that one
-	Steps []string          // the real path of each component on the way
-	Links map[string]string // those that are links, with their targets
+	Links map[string]string // the links on the way, with their targets
 	Err   error
 }
 
-// Follow resolves an absolute path. For what is no link, readlink gives EINVAL.
+// Follow resolves an absolute path. It calls readlink with the real path of each
+// component on the way, which gives EINVAL for what is no link.
 func Follow(path string, readlink func(string) (string, error)) Way {
 	const maxLinks = 40
 	w := Way{End: "/", Rest: path, Links: map[string]string{}}
@@ -28,7 +28,6 @@ func Follow(path string, readlink func(string) (string, error)) Way {
 		if next == w.End {
 			continue
 		}
-		w.Steps = append(w.Steps, next)
 		target, err := readlink(next)
 		if err != nil {
 			w.End, w.Err = next, Ignore(err, unix.EINVAL)
