@@ -85,8 +85,9 @@ func shown(t *testing.T, c *checkout.Checkout) (string, *checkout.History) {
 	cp := exec.Command("cp", append([]string{"-P", "--parents", "-t", tree}, must(c.Files(t.Context(), nil))...)...)
 	cp.Dir = c.Dir
 	must(cp.Output())
-	history := must(c.PackHistory(t.Context(), filepath.Join(t.TempDir(), "history")))
-	must(history.WriteGit(t.Context(), tree, "", nil))
+	history := must(c.NewHistory(filepath.Join(t.TempDir(), "history"), ""))
+	must(history, history.Pack(t.Context()))
+	must(history.WriteGit(t.Context(), tree, nil))
 	return tree, history
 }
 

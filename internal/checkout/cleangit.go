@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +14,8 @@ import (
 
 // CleanGit is what a sandbox needs for git to work in the tree.
 type CleanGit struct {
-	Dirs   []string // the .git directories, slash-separated and relative to the tree
-	Mounts []Mount  // directories of objects, to show read-only
-	Env    []string // for a tree that belongs to another user than the agent
+	Dirs []string // the .git directories, slash-separated and relative to the tree
+	Env  []string // for a tree that belongs to another user than the agent
 	// HasRefs says that pull/base and pull/head are there, with a merge base.
 	HasRefs bool
 	Gaps
@@ -30,25 +28,20 @@ type Gaps struct {
 	HistoryCut      bool // whether log and blame end before the first commit
 }
 
-// Mount shows a host directory at a path in the sandbox.
-type Mount struct{ Source, Target string }
-
 // WriteGit writes a .git into tree, a private copy of the files, and one into
 // each submodule. It holds refs and an index, borrows its objects from h, and
-// has no hooks and none of the checkout's configuration. The objects are
-// expected at mountAt or, if that is "", at their host path. The change may be
-// nil. For a plain directory nothing is written.
-func (h *History) WriteGit(ctx context.Context, tree, mountAt string, change *Change) (CleanGit, error) {
+// has no hooks and none of the checkout's configuration. Call it after Pack. The
+// change may be nil. For a plain directory nothing is written.
+func (h *History) WriteGit(ctx context.Context, tree string, change *Change) (CleanGit, error) {
 	if len(h.repos) == 0 {
 		return CleanGit{}, nil
 	}
-	mount := Mount{Source: h.objects, Target: cmp.Or(mountAt, h.objects)}
-	clean := CleanGit{Mounts: []Mount{mount}, Env: configEnv([]setting{{"safe.directory", "*"}})}
+	clean := CleanGit{Env: configEnv([]setting{{"safe.directory", "*"}})}
 	hasHead := slices.ContainsFunc(h.repos[0].files.refs, func(r ref) bool { return r.name == headRef })
 	clean.HasRefs, clean.HistoryCut = hasHead && (change == nil || change.Base != ""), h.cut
 	for _, r := range h.repos {
 		files := r.files
-		files.alternates = []string{path.Join(mount.Target, filepath.Base(r.objects))}
+		files.alternates = []string{path.Join(h.objects.Target, filepath.Base(r.objects))}
 		if r.dir == "" {
 			files.asText = change.shownAsText()
 		}

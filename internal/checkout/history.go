@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,10 +17,14 @@ import (
 // that its refs reach. The checkout's own directory also holds the stash, the
 // reflog's commits and whatever was once staged.
 type History struct {
-	// Notes tell the user of whatever may surprise them.
+	// Mounts are the directories of objects, to show read-only. They exist from the start.
+	Mounts []Mount
+	// Notes tell the user, after Pack, of whatever may surprise them.
 	Notes []string
 
-	objects string // holds a numbered directory for each of repos
+	from    *Checkout // nil for a plain directory
+	dir     string
+	objects Mount // holds a numbered directory for each of repos
 	repos   []*shownRepo
 	git     *gitProgram
 	cut     bool
@@ -38,19 +43,35 @@ type shownRepo struct {
 	loose   []string
 }
 
-// PackHistory copies the history of the tree and of its submodules into dir,
-// which it makes. Call it after Files, and after WriteDiff for a pull request's
-// commits to be there as pull/base and pull/head.
-func (c *Checkout) PackHistory(ctx context.Context, dir string) (*History, error) {
-	h := &History{objects: filepath.Join(dir, "shown")}
+// Mount shows a host directory at a path in the sandbox.
+type Mount struct{ Source, Target string }
+
+// NewHistory makes dir, for a history whose objects a sandbox is to see at
+// mountAt or, if that is "", at their host path. A plain directory has none.
+func (c *Checkout) NewHistory(dir, mountAt string) (*History, error) {
 	if c.local == nil && !c.laidOut {
-		return h, nil
+		return new(History), nil
+	}
+	shown := filepath.Join(dir, "shown")
+	objects := Mount{shown, cmp.Or(mountAt, shown)}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return &History{Mounts: []Mount{objects}, from: c, dir: dir, objects: objects}, mkdirReadable(shown)
+}
+
+// Pack copies the history of the tree and of its submodules. Call it after Files, and
+// after WriteDiff for a pull request's commits to be there as pull/base and pull/head.
+func (h *History) Pack(ctx context.Context) error {
+	c := h.from
+	if c == nil {
+		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	git, err := c.git()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var historyErr error
 	if c.private != nil {
@@ -59,27 +80,21 @@ func (c *Checkout) PackHistory(ctx context.Context, dir string) (*History, error
 		}
 	}
 	if h.repos, err = c.shownRepos(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if top := &h.repos[0].files; c.private != nil && historyErr == nil { // a merge commit's parents are here now
 		top.shallow = slices.DeleteFunc(top.shallow, func(id string) bool { return id == c.Commit })
 	}
 	h.git, h.cut = git, historyErr != nil || c.pr == nil && len(h.repos[0].files.shallow) > 0
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
-	}
-	if err := mkdirReadable(h.objects); err != nil {
-		return nil, err
-	}
 	for i, r := range h.repos {
-		r.objects = filepath.Join(h.objects, strconv.Itoa(i))
-		p := packer{shownRepo: r, git: git, gitDir: filepath.Join(dir, strconv.Itoa(i)), forPull: c.pr != nil}
+		r.objects = filepath.Join(h.objects.Source, strconv.Itoa(i))
+		p := packer{shownRepo: r, git: git, gitDir: filepath.Join(h.dir, strconv.Itoa(i)), forPull: c.pr != nil}
 		if err := p.pack(ctx); err != nil {
-			return nil, fmt.Errorf(`copying the history of %s: %w; "git fsck" tells whether the repository is sound`, filepath.Join(c.root, r.dir), err)
+			return fmt.Errorf(`copying the history of %s: %w; "git fsck" tells whether the repository is sound`, filepath.Join(c.root, r.dir), err)
 		}
 		h.Notes = append(h.Notes, p.notes...)
 	}
-	return h, nil
+	return nil
 }
 
 // fetchHistory fetches all that comes before the pull request's commits, and

@@ -18,7 +18,7 @@ var defaultBranches = []string{
 
 // FindBase chooses where the change starts when there is no pull request: where
 // HEAD left the given revision or, for "", the default branch. It reports
-// whether there is such a commit. Call it before PackHistory.
+// whether there is such a commit. Call it before [History.Pack].
 func (c *Checkout) FindBase(ctx context.Context, revision string) (found bool, err error) {
 	if revision == "" && c.Commit == "" {
 		return false, nil

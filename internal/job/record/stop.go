@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"runtime/debug"
+	"sync"
 
 	"github.com/fumehood/fumehood/internal/audit"
 )
@@ -53,4 +54,14 @@ func Recover(err *error) {
 func Try(f func() error) (err error) {
 	defer Recover(&err)
 	return f()
+}
+
+// Go calls f in the background, under Recover. The result waits for it.
+func Go[T any](f func() (T, error)) (wait func() (T, error)) {
+	wait = sync.OnceValues(func() (_ T, err error) {
+		defer Recover(&err)
+		return f()
+	})
+	go wait() //nolint:errcheck // the caller asks again
+	return wait
 }

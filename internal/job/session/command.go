@@ -31,7 +31,7 @@ func (s *session) command(ctx context.Context, box sandbox, b *broker.Broker, st
 	if err != nil {
 		return c, nil, err
 	}
-	if c.Env, err = s.environment(paths, s.subject.Git.Env, trust, s.stepEnvironment(paths), s.scratchEnvironment(), b.Env(box.Listener().Addr().String())); err != nil {
+	if c.Env, err = s.environment(paths, s.git.Env, trust, s.stepEnvironment(paths), s.scratchEnvironment(), b.Env(box.Listener().Addr().String())); err != nil {
 		return c, nil, err
 	}
 	for name, content := range b.HomeFiles() {

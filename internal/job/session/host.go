@@ -32,7 +32,7 @@ func (s *session) mounts(workspace string) (mounts []runner.Mount, err error) {
 		mounts = append(mounts, runner.Mount(m))
 	}
 	if s.hasOverlay() { // or a script could rewrite what git tells the agent
-		for _, dir := range s.subject.Git.Dirs {
+		for _, dir := range s.git.Dirs {
 			mounts = append(mounts, runner.Mount{Source: filepath.Join(s.subject.Tree.Dir, dir), Target: path.Join(workspace, dir)})
 		}
 	}

@@ -18,7 +18,7 @@ func (s *session) writePrompt(ctx context.Context, box sandbox) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	p, git, paths := s.plan.Policy, s.subject.Git, box.Paths()
+	p, git, paths := s.plan.Policy, s.git, box.Paths()
 	b := agents.Briefing{
 		Task: task, Instructions: p.Instructions, Tools: p.Tools != "",
 		Workspace: paths.Workspace, Overlay: p.Workspace == policy.WorkspaceOverlay, Writable: p.Writable, ContextDir: paths.Context, Context: os.DirFS(s.subject.ContextDir),

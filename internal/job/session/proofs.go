@@ -50,7 +50,7 @@ func (s *session) scratchEnvironment() []string {
 func (s *session) newProver(box sandbox) (*prove.Prover, error) {
 	plain := &session{rec: s.rec, plan: s.plan, task: s.task, subject: s.subject, host: s.host, toolEnv: s.toolEnv}
 	plain.task.Agent = nil
-	env, err := plain.environment(runner.Paths{Workspace: box.Paths().Workspace}, s.subject.Git.Env)
+	env, err := plain.environment(runner.Paths{Workspace: box.Paths().Workspace}, s.git.Env)
 	if err != nil {
 		return nil, err
 	}

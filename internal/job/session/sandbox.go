@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/fumehood/fumehood/internal/audit"
@@ -13,6 +14,7 @@ import (
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
+	"github.com/fumehood/fumehood/snapshot"
 )
 
 const (
@@ -86,8 +88,23 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	return g, err
 }
 
+// onlyBindsTree reports whether the sandbox can be built while the tree's .git is
+// written. An overlay, a scratch directory and a guest all take the tree as they
+// find it, and where a link leads can depend on any name in it.
+func (s *session) onlyBindsTree() bool {
+	p := s.plan.Policy
+	mayOverlay := s.hasOverlay() || s.scratchCopy() != "" || p.Setup != "" || len(p.Caches) > 0
+	hasLink := slices.ContainsFunc(s.subject.Tree.Manifest, func(e snapshot.Entry) bool { return e.Kind == snapshot.Symlink })
+	return !mayOverlay && len(p.Scratch) == 0 && runner.Isolation(p.Isolation) != runner.VM && !hasLink
+}
+
 func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	p := s.plan.Policy
+	if !s.onlyBindsTree() {
+		if s.git, err = s.subject.Git.Wait(); err != nil {
+			return box, err
+		}
+	}
 	if box.ground, err = s.prepare(ctx); err != nil {
 		return box, err
 	}
@@ -124,6 +141,9 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 		return box, doctor.Explain(ctx, p, err)
 	}
 	s.rec.AtExit(box.Close)
+	if s.git, err = s.subject.Git.Wait(); err != nil {
+		return box, err
+	}
 	box.model.Isolation = box.Isolation()
 	s.rec.Report.Isolation, s.rec.Report.Workspace = s.rec.Text(box.protection()), s.rec.Text(p.Workspace)
 	return box, errors.Join(box.Outbox().Mkdir("files", 0o777), box.Outbox().Chmod("files", 0o777))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fumehood/fumehood/internal/agents"
 	"github.com/fumehood/fumehood/internal/broker"
+	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/job/subject"
@@ -32,6 +33,7 @@ type session struct {
 	host    *host
 	asking  chan struct{} // holds the one approval that is being asked for
 	trouble trouble
+	git     checkout.CleanGit // set before anything runs
 	// toolEnv gives the variables of the host's tools. It is set before the first sandbox is built.
 	toolEnv func(runner.Paths) []string
 }

@@ -89,7 +89,7 @@ func (s *session) runSetup(ctx context.Context, config runner.Config) (ended run
 	show := func(text redact.Text) error { end.add(text.String()); return s.rec.Log.Err(text) } // stdout is the command's
 	stdout, stderr := s.rec.Stream(setupSource, show), s.rec.Stream(setupSource, show)
 	command := runner.Command{Args: Bash("-c", s.plan.Policy.Setup), Dir: s.subject.Checkout.Subdir, Stdout: stdout, Stderr: stderr}
-	if command.Env, err = s.environment(box.Paths(), s.subject.Git.Env, b.Env(box.Listener().Addr().String())); err != nil {
+	if command.Env, err = s.environment(box.Paths(), s.git.Env, b.Env(box.Listener().Addr().String())); err != nil {
 		return ended, err
 	}
 	command.Env = slices.DeleteFunc(command.Env, func(v string) bool { return broker.HasAnyPrefix(v, "FUMEHOOD_CONTEXT=", "GITHUB_EVENT_PATH=") })

@@ -3,7 +3,6 @@ package session
 import (
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/job/plan"
@@ -25,8 +24,7 @@ type host struct {
 // StartSurvey starts one in the background.
 func StartSurvey(rec *record.Record, p *plan.Plan, task plan.Task) Survey {
 	work, err := p.WorkDir()
-	wait := sync.OnceValues(func() (_ *host, failure error) {
-		defer record.Recover(&failure)
+	return Survey{record.Go(func() (*host, error) {
 		if err != nil {
 			return nil, err
 		}
@@ -39,9 +37,7 @@ func StartSurvey(rec *record.Record, p *plan.Plan, task plan.Task) Survey {
 			p.Spare.Survey(runner.Config{Path: h.path.Shown(), ToolCache: h.toolCache, Hide: hidden(rec, p, work)})
 		}
 		return h, nil
-	})
-	go wait() //nolint:errcheck // asked for again by the session
-	return Survey{wait}
+	})}
 }
 
 // hidden lists what no sandbox may see.

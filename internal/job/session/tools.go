@@ -24,7 +24,7 @@ func (s *session) openTools(ctx context.Context, box sandbox) (*tools.Server, er
 		return nil, s.plan.Policy.Blame("tools", err)
 	}
 	paths := box.Paths()
-	env, err := s.environment(runner.Paths{Context: paths.Context}, s.subject.Git.Env)
+	env, err := s.environment(runner.Paths{Context: paths.Context}, s.git.Env)
 	if err != nil {
 		return nil, err
 	}

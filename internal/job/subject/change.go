@@ -122,15 +122,6 @@ func name(rec *record.Record, fate string, files map[checkout.Reason][]string) (
 	return said
 }
 
-func noteGaps(rec *record.Record, gaps checkout.Gaps) {
-	if len(gaps.LFSPointers) > 0 {
-		rec.Note(actions.Info, "these files hold a pointer into Git LFS, not their content: %s", some(gaps.LFSPointers))
-	}
-	if len(gaps.EmptySubmodules) > 0 {
-		rec.Note(actions.Info, "these submodules were not checked out for this commit, and are empty: %s", some(gaps.EmptySubmodules))
-	}
-}
-
 func some(names []string) string {
 	const most = 20
 	if len(names) > most {

@@ -7,14 +7,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/fumehood/fumehood/internal/actions"
 	"github.com/fumehood/fumehood/internal/audit"
 	"github.com/fumehood/fumehood/internal/checkout"
 	"github.com/fumehood/fumehood/internal/forge"
@@ -22,19 +17,15 @@ import (
 	"github.com/fumehood/fumehood/internal/job/plan"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/publish"
-	"github.com/fumehood/fumehood/runner"
 	"github.com/fumehood/fumehood/snapshot"
 )
-
-// gitObjectsAt is where a sandbox with mounts sees the repository's objects.
-const gitObjectsAt = "/fumehood/git"
 
 // Subject is what the agent is shown.
 type Subject struct {
 	Pull     *forge.Pull // nil without one
 	Checkout *checkout.Checkout
 	Tree     *snapshot.Tree
-	Git      checkout.CleanGit
+	Git      Git
 	Action   *Action      // nil unless one is wrapped
 	Carried  *carry.State // nil but for a wrapped step on a runner
 	Context
@@ -69,7 +60,14 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 			return nil, err
 		}
 	}
-	history, err := s.makeTree(ctx, rec, p)
+	files, err := s.listFiles(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	history, err := s.copyHistory(ctx, rec, p, func() error { return s.makeTree(ctx, rec, p, files) })
+	if err == nil && (pull != nil || local) { // what follows goes by the history
+		_, err = s.Git.Wait()
+	}
 	if err == nil && local {
 		s.Change, err = s.writeLocalDiff(ctx, rec, p, history)
 	}
@@ -88,46 +86,21 @@ func Take(ctx context.Context, rec *record.Record, p *plan.Plan, pull *forge.Pul
 	return s, s.check(p.Secrets)
 }
 
-// makeTree sets s.Tree and s.Git. The files and the history are copied side by side.
-func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan) (*checkout.History, error) {
-	files, err := s.listFiles(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	var history *checkout.History
-	historyDir := filepath.Join(s.WorkDir, "history")
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		return p.Secrets.UnlessCommitted(func() (err error) {
-			defer record.Recover(&err)
-			s.Tree, err = s.freeze(groupCtx, rec, p, files)
-			return err
-		})
-	})
-	group.Go(func() (err error) { // the goroutine that is started last runs first, and this one starts git
-		defer record.Recover(&err)
-		history, err = s.Checkout.PackHistory(groupCtx, historyDir)
+// makeTree sets s.Tree.
+func (s *Subject) makeTree(ctx context.Context, rec *record.Record, p *plan.Plan, files []string) error {
+	err := p.Secrets.UnlessCommitted(func() (err error) {
+		s.Tree, err = s.freeze(ctx, rec, p, files)
 		return err
 	})
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	rec.AtExitAside(func() error { return os.RemoveAll(historyDir) }) // while the tree is removed
-	for _, note := range slices.Concat(s.Checkout.Notes, history.Notes) {
-		rec.Note(actions.Info, "%s", note)
+	if err != nil {
+		return err
 	}
 	for _, dir := range p.Policy.Scratch {
 		if err := s.Tree.Mkdir(dir); err != nil {
-			return nil, p.Policy.Blame("scratch", err)
+			return p.Policy.Blame("scratch", err)
 		}
 	}
-	objectsAt := gitObjectsAt
-	if runner.Isolation(p.Policy.Isolation) == runner.Landlock {
-		objectsAt = ""
-	}
-	s.Git, err = history.WriteGit(ctx, s.Tree.Dir, objectsAt, s.Change)
-	noteGaps(rec, s.Git.Gaps)
-	return history, err
+	return nil
 }
 
 func (s *Subject) listFiles(ctx context.Context, p *plan.Plan) ([]string, error) {
