@@ -21,10 +21,10 @@ var mayImport = map[string]string{
 	"trust": "", "startup": "", "uses": "actions textfile yamlfile", "hosts": "", "units": "", "yamlfile": "textfile",
 	"actions": "redact textfile", "audit": "redact textfile", "scan": "redact textfile", "policy": "review scopes textfile yamlfile units trust hosts",
 	"broker": "scopes redact textfile hosts", "outbox": "inspect review redact scan textfile hosts", "forge": "actions scopes redact textfile", "publish": "review forge audit outbox redact", "tools": "inspect review runner textfile yamlfile units",
-	"toolchain": "runner textfile trust", "execdir": "",
+	"toolchain": "runner textfile trust", "execdir": "", "headstart": "runner",
 	"doctor": "runner policy agents trust toolchain execdir actions textfile",
-	"job":    "uses toolchain execdir startup prove doctor inspect review snapshot runner redact scopes textfile trust agents checkout actions audit policy broker hosts outbox forge publish tools",
-	"cli":    "job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
+	"job":    "headstart uses toolchain execdir startup prove doctor inspect review snapshot runner redact scopes textfile trust agents checkout actions audit policy broker hosts outbox forge publish tools",
+	"cli":    "headstart job policy snapshot redact textfile trust units checkout actions audit scan doctor demo",
 	".":      "uses inspect outbox prove cli runner tools",
 
 	"dev": "runner", // not in the binary

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fumehood/fumehood/internal/actions"
+	"github.com/fumehood/fumehood/internal/headstart"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/redact"
 )
@@ -26,6 +27,7 @@ type app struct {
 
 // Main runs the command that args name and returns its exit status.
 func Main(args []string) int {
+	defer headstart.Close()
 	a := &app{
 		log: actions.NewLog(os.Stdout, os.Stderr, actions.Running()),
 		redactor: sync.OnceValue(func() *redact.Redactor {

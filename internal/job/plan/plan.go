@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/fumehood/fumehood/internal/checkout"
+	"github.com/fumehood/fumehood/internal/headstart"
 	"github.com/fumehood/fumehood/internal/job/record"
 	"github.com/fumehood/fumehood/internal/policy"
 	"github.com/fumehood/fumehood/runner"
@@ -83,7 +84,7 @@ func Make(ctx context.Context, rec *record.Record, forge *Forge, request Request
 	}
 	p := &Plan{Request: request}
 	if request.Mode == Review || request.Mode == Step {
-		p.Spare = runner.NewSpare(runner.Isolation(given.Isolation))
+		p.Spare = headstart.Spare(runner.Isolation(given.Isolation))
 		rec.AtExit(p.Spare.Close)
 	}
 	if p.Policy, p.Source = given, source; request.Mode != Redact { // which has no policy file, and no use for most settings
