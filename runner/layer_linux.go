@@ -120,7 +120,7 @@ func (c WorkspaceConfig) hasHome() bool {
 }
 
 func (c Cache) volume() (wire.Volume, error) {
-	source, _, err := resolver{}.resolve(c.Source)
+	source, _, err := newResolver().resolve(c.Source)
 	if err != nil {
 		return wire.Volume{}, osutil.Cause(err)
 	}

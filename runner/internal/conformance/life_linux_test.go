@@ -41,6 +41,14 @@ func TestTheCommandIgnoresNoSignalThatItsCallerDoes(t *testing.T) {
 	})
 }
 
+func TestTheCommandsTimersAreOnTime(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		if got := tier.observe(t, newDecoys(t), nil, "cat", "/proc/self/timerslack_ns").output; got != "50000\n" {
+			t.Errorf("they may be %q ns late", got)
+		}
+	})
+}
+
 func TestStreamsSignalsAndTheOutbox(t *testing.T) {
 	eachTier(t, func(t *testing.T, tier tier) {
 		sandbox := tier.sandbox(t, newDecoys(t), func(c *runner.Config) { c.OutboxSize = 1 << 20 })

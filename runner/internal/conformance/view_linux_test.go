@@ -2,6 +2,8 @@ package conformance
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -83,5 +85,38 @@ func TestSparesInALineShowEachSandboxWhatItAskedFor(t *testing.T) {
 			spare = spare.Next()
 		}
 		check(spare.Close())
+	})
+}
+
+func TestASurveyChangesNothingOfWhatIsShown(t *testing.T) {
+	eachTier(t, func(t *testing.T, tier tier) {
+		d, tools, late := newDecoys(t), openDir(t), filepath.Join(openDir(t), "late")
+		testkit.WriteFiles(t, d.Outside, map[string]string{"program": "#!/bin/sh\n# " + decoyText})
+		link(tools, "bin", d.Outside)
+		link(d.Tree, "bin", d.Outside)
+		for _, c := range []struct {
+			what, path, cache string
+			surveyed, hide    []string
+			shown             bool
+		}{
+			{what: "the same", path: tools + "/bin", surveyed: []string{d.Tree}, hide: []string{d.Tree}, shown: true},
+			{what: "more is hidden", path: tools + "/bin", surveyed: []string{d.Tree}, hide: []string{d.Tree, tools}},
+			{what: "less is hidden", path: tools + "/bin", surveyed: []string{d.Tree, tools}, hide: []string{d.Tree}, shown: true},
+			{what: "a hidden path appears", path: tools + "/bin", surveyed: []string{d.Tree, late}, hide: []string{d.Tree, late}},
+			{what: "the tree is not hidden", path: d.Tree + "/bin"},
+			{what: "the tree is in the tool cache", path: d.Tree + "/bin", cache: d.Tree, surveyed: []string{d.Tree}, hide: []string{d.Tree}},
+		} {
+			spare := runner.NewSpare(tier.Isolation)
+			config := runner.Config{Path: "/usr/bin:/bin:" + c.path, ToolCache: c.cache, Hide: c.surveyed}
+			if spare.Survey(config); slices.Contains(c.hide, late) {
+				check(os.Symlink(d.Outside, late))
+			}
+			output := tier.observe(t, d, func(used *runner.Config) {
+				used.Spare, used.Path, used.ToolCache, used.Hide = spare, config.Path, c.cache, c.hide
+			}, "cat", d.Outside+"/program").output
+			if check(spare.Close()); strings.Contains(output, decoyText) != c.shown {
+				t.Errorf("%s: read %q", c.what, output)
+			}
+		}
 	})
 }
