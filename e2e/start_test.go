@@ -37,7 +37,7 @@ func TestNothingLooksAtTheTreeBeforeItsHistoryIsThere(t *testing.T) {
 	for _, flags := range append([][]string{{"--scratch", "lib"}, {"--cache", t.TempDir()}, {"--prove"}}, everyView...) {
 		testkit.Contains(t, l.run(0, look, flags...).Stdout, "one\none\nend\n")
 	}
-	testkit.Contains(t, l.run(0, "true", "--setup", look).Stderr, "one\none\nend\n")
+	testkit.Contains(t, l.run(0, "true", "--setup", look, "--workspace", "read-only").Stderr, "one\none\nend\n")
 	l.run(1, "touch .git/new", "--workspace", "overlay")
 
 	// Without .git, this link would seem to end in the read-only tree.
@@ -85,16 +85,18 @@ func TestASandboxThatWasStartedOnAWrongGuessIsGone(t *testing.T) {
 
 // It is not parallel, since another test's child would hold the pipe until its exec.
 func TestACommandThatRunsNothingLeavesNoProcess(t *testing.T) {
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reader.Close()
-	cmd := testkit.Call{Args: []string{"run", "--help"}}.Command(t)
-	cmd.ExtraFiles = []*os.File{nil, writer} // which a sandbox's first process inherits
-	err = cmd.Run()
-	writer.Close()
-	if closed, _ := unix.Poll([]unix.PollFd{{Fd: int32(reader.Fd())}}, 0); err != nil || closed != 1 {
-		t.Errorf("the pipe is still held, or the command failed: %v", err)
+	for range 20 { // in some it ends before the guess is made
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		cmd := testkit.Call{Args: []string{"run", "--help"}}.Command(t)
+		cmd.ExtraFiles = []*os.File{nil, writer} // which a sandbox's first process inherits
+		err = cmd.Run()
+		writer.Close()
+		if closed, _ := unix.Poll([]unix.PollFd{{Fd: int32(reader.Fd())}}, 0); err != nil || closed != 1 {
+			t.Errorf("the pipe is still held, or the command failed: %v", err)
+		}
+		reader.Close()
 	}
 }
