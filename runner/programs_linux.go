@@ -33,7 +33,10 @@ func (b *viewBuilder) showTools(dir string) {
 	gathered := b.gathers(resolved)
 	for _, entry := range b.list(resolved) {
 		if entry.Type() == fs.ModeSymlink {
-			b.showProgram(filepath.Join(resolved, entry.Name()))
+			link := filepath.Join(resolved, entry.Name())
+			if target, _ := b.readlink(link); strings.Contains(target, "/") { // any other leads to an entry that has its own turn
+				b.showProgram(link)
+			}
 		} else if gathered && entry.Type().IsRegular() {
 			b.showInterpreter(filepath.Join(resolved, entry.Name()))
 		}

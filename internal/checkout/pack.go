@@ -28,6 +28,7 @@ func (p *packer) pack(ctx context.Context) error {
 	if err := os.Mkdir(p.gitDir, 0o700); err != nil {
 		return err
 	}
+	defer os.RemoveAll(p.gitDir) // now, so that the end of the run need not wait for the disk
 	if err := bare.write(p.gitDir); err != nil {
 		return err
 	}

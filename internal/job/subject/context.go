@@ -32,6 +32,7 @@ func writeContext(ctx context.Context, rec *record.Record, p *plan.Plan, pull *f
 	if err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
 		return c, err
 	}
+	rec.AtExitAside(func() error { return os.RemoveAll(dir) }) // while the tree is removed
 	files := map[string][]byte{}
 	if p.Mode == plan.Step {
 		files[ScriptName] = p.Script
