@@ -59,6 +59,11 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	if p.VMKernel != "" && s.plan.Boundary.Locate(p.VMKernel).Untrusted() {
 		return g, p.Blame("vm-kernel", errors.New("it is in the checkout, where a pull request can change it; keep it elsewhere"))
 	}
+	if s.hasOverlay() || p.Setup != "" { // the one has mounts for .git, and the other runs now
+		if err := s.awaitGit(); err != nil {
+			return g, err
+		}
+	}
 	mounts, err := s.mounts(at)
 	if err != nil {
 		return g, err
@@ -88,23 +93,22 @@ func (s *session) prepare(ctx context.Context) (g ground, err error) {
 	return g, err
 }
 
-// onlyBindsTree reports whether the sandbox can be built while the tree's .git is
-// written. An overlay, a scratch directory and a guest all take the tree as they
-// find it, and where a link leads can depend on any name in it.
-func (s *session) onlyBindsTree() bool {
-	p := s.plan.Policy
-	mayOverlay := s.hasOverlay() || s.scratchCopy() != "" || p.Setup != "" || len(p.Caches) > 0
-	hasLink := slices.ContainsFunc(s.subject.Tree.Manifest, func(e snapshot.Entry) bool { return e.Kind == snapshot.Symlink })
-	return !mayOverlay && len(p.Scratch) == 0 && runner.Isolation(p.Isolation) != runner.VM && !hasLink
+// awaitGit returns once the tree has its .git. Only a sandbox that does no more
+// than bind the tree can be built before that.
+func (s *session) awaitGit() (err error) {
+	s.git, err = s.subject.Git.Wait()
+	return err
+}
+
+// looksIntoTree reports whether a sandbox over view takes the tree as it finds it. An
+// overlay, a scratch directory and a guest do, and where a link leads can depend on any name.
+func (s *session) looksIntoTree(view runner.WorkspaceConfig) bool {
+	isLink := func(e snapshot.Entry) bool { return e.Kind == snapshot.Symlink }
+	return view.Overlay || len(s.plan.Policy.Scratch) > 0 || view.Isolation == runner.VM || slices.ContainsFunc(s.subject.Tree.Manifest, isLink)
 }
 
 func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	p := s.plan.Policy
-	if !s.onlyBindsTree() {
-		if s.git, err = s.subject.Git.Wait(); err != nil {
-			return box, err
-		}
-	}
 	if box.ground, err = s.prepare(ctx); err != nil {
 		return box, err
 	}
@@ -118,6 +122,11 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 	}
 	view.ScratchCopy = s.scratchCopy() != ""
 	view.Overlay = s.hasOverlay() || view.ScratchCopy || view.Base != nil || len(view.Caches) > 0
+	if s.looksIntoTree(view) {
+		if err := s.awaitGit(); err != nil {
+			return box, err
+		}
+	}
 	if box.model.Workspace, err = runner.OpenWorkspace(ctx, view); err != nil {
 		return box, doctor.Explain(ctx, p, err)
 	}
@@ -141,7 +150,7 @@ func (s *session) buildSandbox(ctx context.Context) (box sandbox, err error) {
 		return box, doctor.Explain(ctx, p, err)
 	}
 	s.rec.AtExit(box.Close)
-	if s.git, err = s.subject.Git.Wait(); err != nil {
+	if err := s.awaitGit(); err != nil {
 		return box, err
 	}
 	box.model.Isolation = box.Isolation()

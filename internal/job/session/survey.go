@@ -11,8 +11,8 @@ import (
 	"github.com/fumehood/fumehood/runner"
 )
 
-// Survey is a search for the host's tools that is under way. It reads nothing
-// of the checkout's, and so runs while the subject is taken.
+// Survey is a search for the host's tools that is under way. It needs no
+// snapshot, and so runs while the subject is taken.
 type Survey struct{ wait func() (*host, error) }
 
 // host is what a survey finds.
