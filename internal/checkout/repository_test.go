@@ -79,6 +79,47 @@ func TestAnIndexIsReadAsGitReadsIt(t *testing.T) {
 	})
 }
 
+// bodyOf returns an index from its count up to its checksum.
+func bodyOf(entries ...indexEntry) []byte {
+	file := encodeIndex(entries, false)
+	return slices.Clip(file[8 : len(file)-sha1.Size])
+}
+
+// sealed gives a body a right checksum, which would otherwise refuse nearly all.
+func sealed(version byte, body []byte) []byte {
+	file := append([]byte{'D', 'I', 'R', 'C', 0, 0, 0, version}, body...)
+	sum := sha1.Sum(file)
+	return append(file, sum[:]...)
+}
+
+func TestAMadeUpIndexIsLeftToGit(t *testing.T) {
+	const flagsAt = 4 + 60
+	holding := func(path string) []byte {
+		return bodyOf(indexEntry{path: path, id: strings.Repeat("1", 40), mode: modeFile})
+	}
+	good := holding("a/b")
+	with := func(at int, b byte) []byte { return slices.Replace(slices.Clone(good), at, at+1, b) }
+	if entries, err := decodeIndex(sealed(2, append(good, "TREE\x00\x00\x00\x01x"...))); err != nil || len(entries) != 1 {
+		t.Fatalf("a sound one gave %v and %v", entries, err)
+	}
+	for what, file := range map[string][]byte{
+		"a later version":          sealed(5, good),
+		"a path out of the tree":   sealed(2, holding("../b")),
+		"a path into .git":         sealed(2, holding(".GIT/config")),
+		"too high a count":         sealed(2, with(3, 2)),
+		"an entry that is cut":     sealed(2, good[:len(good)-1]),
+		"extended flags":           sealed(2, with(flagsAt, flagExtended>>8)),
+		"a wrong length":           sealed(2, with(flagsAt+1, 2)),
+		"a needed extension":       sealed(2, append(good, "link\x00\x00\x00\x00"...)),
+		"an extension that is cut": sealed(2, append(good, "TREE\x00\x00\x00\x02x"...)),
+		"half an extension's head": sealed(2, append(good, "TREE"...)),
+	} {
+		if entries, err := decodeIndex(file); err == nil {
+			t.Errorf("%s was read as %+v", what, entries)
+		}
+	}
+}
+
 func TestRefsAreReadAsGitReadsThem(t *testing.T) {
 	const several = "git branch fix/#1+a@b HEAD~; git tag -am Tag v1.0; git tag light; git notes add -m Note; echo >a; git stash -q; "
 	eachForm(t, []string{
@@ -90,6 +131,7 @@ func TestRefsAreReadAsGitReadsThem(t *testing.T) {
 		"cp .git/refs/heads/main .git/refs/heads/main.lock", "cp .git/refs/heads/main .git/refs/heads/.hidden", "cp .git/refs/heads/main '.git/refs/tags/a\nb'",
 		"ln -s main .git/refs/heads/link", "mkfifo .git/refs/heads/pipe", "echo >.git/refs/heads/empty", "git pack-refs --all; echo damaged >>.git/packed-refs",
 		"git config core.repositoryformatversion 1",
+		"git update-ref refs/own/a HEAD~; git pack-refs --all; git update-ref refs/own/a HEAD; git symbolic-ref refs/heads/a refs/own/a",
 	}, func(t *testing.T, r *repository) error {
 		head, _ := readGitFile(filepath.Join(r.gitDir, "HEAD"))
 		got, err := r.refsInFiles(head)
@@ -105,20 +147,14 @@ func TestRefsAreReadAsGitReadsThem(t *testing.T) {
 }
 
 func FuzzIndex(f *testing.F) {
-	seed := encodeIndex([]indexEntry{{path: "a/b", id: strings.Repeat("1", 40), mode: modeFile}, {path: "c", id: strings.Repeat("2", 40), flags: 1 << stageShift}}, false)
-	f.Add(append(seed[8:len(seed)-sha1.Size], "TREE\x00\x00\x00\x01x"...))
+	seed := bodyOf(indexEntry{path: "a/b", id: strings.Repeat("1", 40), mode: modeFile}, indexEntry{path: "c", id: strings.Repeat("2", 40), flags: 1 << stageShift})
+	f.Add(append(seed, "TREE\x00\x00\x00\x01x"...))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		sealed := func(body []byte) []byte { // or the checksum would refuse nearly all
-			file := append([]byte("DIRC\x00\x00\x00\x02"), body...)
-			sum := sha1.Sum(file)
-			return append(file, sum[:]...)
-		}
-		entries, err := decodeIndex(sealed(body))
+		entries, err := decodeIndex(sealed(2, body))
 		if err != nil {
 			return
 		}
-		written := encodeIndex(entries, false)
-		if again, err := decodeIndex(sealed(written[8 : len(written)-sha1.Size])); err != nil || !slices.Equal(again, entries) {
+		if again, err := decodeIndex(sealed(2, bodyOf(entries...))); err != nil || !slices.Equal(again, entries) {
 			t.Errorf("%+v came back as %+v, with %v", entries, again, err)
 		}
 		for _, e := range entries {

@@ -177,3 +177,14 @@ func FuzzLocate(f *testing.F) {
 		}
 	})
 }
+
+func TestARelativeEntryOfPathIsNotSearched(t *testing.T) {
+	top := machine(t)
+	t.Chdir(top + "/host")
+	for path, found := range map[string]bool{"bin": false, top + "/host/bin": true} {
+		t.Setenv("PATH", path)
+		if program, err := trust.Around(top + "/ws").LookPath("tool"); (err == nil) != found {
+			t.Errorf("on %s: got %q and %v", path, program, err)
+		}
+	}
+}
